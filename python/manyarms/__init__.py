@@ -1,0 +1,1 @@
+"""Bandits with more arms than anyone can try."""

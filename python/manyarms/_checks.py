@@ -1,0 +1,64 @@
+"""Checks of arguments. Each returns the value in its plain type, or raises with its name."""
+
+import math
+import numbers
+
+import numpy as np
+
+
+def _real(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r:.60}")
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is too large") from None
+
+
+def number(
+    name: str,
+    value: object,
+    *,
+    above: float | None = None,
+    at_least: float | None = None,
+    below: float | None = None,
+    at_most: float | None = None,
+) -> float:
+    """A finite real number within the given limits."""
+    real = _real(name, value)
+    if not math.isfinite(real):
+        raise ValueError(f"{name} must be a finite number, not {real}")
+    for words, limit, holds in (
+        ("above", above, real.__gt__),
+        ("at least", at_least, real.__ge__),
+        ("below", below, real.__lt__),
+        ("at most", at_most, real.__le__),
+    ):
+        if limit is not None and not holds(limit):
+            raise ValueError(f"{name} must be {words} {limit:g}, not {value}")
+    return real
+
+
+def count(name: str, value: object, *, at_least: int = 1, at_most: int = 2**53) -> int:
+    """A whole number within the given limits. A whole float such as ``1e9`` is one."""
+    real = number(name, value, at_least=at_least, at_most=at_most)
+    if not real.is_integer():
+        raise ValueError(f"{name} must be a whole number, not {value}")
+    return int(real)
+
+
+def flag(name: str, value: object) -> bool:
+    """True or False, and nothing that merely converts to one."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r:.60}")
+    return bool(value)
+
+
+def interval(name: str, value: object) -> tuple[float, float]:
+    """A pair of finite numbers, the lower first."""
+    if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (2,):
+        raise TypeError(f"{name} must be a pair (low, high), not {value!r:.60}")
+    low, high = (number(name, end) for end in value)
+    if not 0 < high - low < math.inf:
+        raise ValueError(f"{name} must have low < high and a finite width, not ({low}, {high})")
+    return low, high
