@@ -1,0 +1,343 @@
+"""A reservoir made of observed arms."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, InitVar, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyarms import _checks
+from manyarms.reservoirs.base import Reservoir
+from manyarms.tables.cells import label
+from manyarms.tables.layout import fold
+from manyarms.tables.outcomes import MAX_REWARD, Outcomes, sealed
+from manyarms.tables.readers import Selection, read_counts, read_log, read_rates
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TableReservoir(Reservoir):
+    """Arms that were really observed: rated captions, tested headlines, logged runs.
+
+    Each new arm is a row drawn with replacement, and pays by that row's observed distribution.
+    Make one with `from_counts`, `from_rates` or `from_log`. Two are equal when their
+    descriptions are, apart from the source.
+
+    Attributes
+    ----------
+    means
+        Each row's mean reward, in the table's own units.
+    observations
+        How many rewards each row's distribution rests on.
+    names
+        Each row's label, or None if no ``arm`` column was given.
+    left_out
+        The number of arms dropped for having no or too few observations.
+    outcomes
+        Each row's rewards and their counts. Rows are in order of first appearance.
+    digest
+        The SHA-256 of ``outcomes``: the same for any spelling of the same table.
+
+    Examples
+    --------
+    >>> TableReservoir.from_counts({"no": [9, 5], "yes": [1, 5]}, {"no": 0, "yes": 1})
+    <TableReservoir: 2 rows, 20 observations, rewards 0 to 1, best mean 0.5>
+    """
+
+    outcomes: Outcomes
+    names: tuple[str, ...] | None = None
+    left_out: int = 0
+    _: KW_ONLY
+    reward_range: Range
+    maximize: bool = True
+    beta: float | None = None
+    tail_constant: float | None = None
+    source: InitVar[Mapping[str, Any] | None] = None
+    means: NDArray[np.float64] = field(init=False)
+    observations: NDArray[np.int64] = field(init=False)
+    best_mean: float = field(init=False)
+    digest: str = field(init=False)
+    _source: dict[str, Any] = field(init=False)
+
+    def __post_init__(self, source: Mapping[str, Any] | None) -> None:
+        outcomes = sealed(self.outcomes)
+        means, observations = outcomes.means(), outcomes.observations()
+        means.setflags(write=False)
+        observations.setflags(write=False)
+        low, high = _checks.interval("reward_range", self.reward_range)
+        if outcomes.values.min() < low or outcomes.values.max() > high:
+            raise ValueError(f"outcomes has values outside reward_range {(low, high)}")
+        if self.names is not None and len(self.names) != len(means):
+            raise ValueError(f"names must have one label for each of the {len(means)} rows")
+        vars(self).update(
+            _settings(self.maximize, self.beta, self.tail_constant),
+            outcomes=outcomes,
+            names=None if self.names is None else tuple(self.names),
+            left_out=_checks.count("left_out", self.left_out, at_least=0),
+            reward_range=(low, high),
+            means=means,
+            observations=observations,
+            best_mean=float(means.max() if self.maximize else means.min()),
+            digest=outcomes.digest(),
+            _source=copy.deepcopy(dict(source or {})),
+        )
+
+    @classmethod
+    def from_counts(
+        cls,
+        source: Any,
+        counts: Mapping[str, float],
+        *,
+        arm: str | None = None,
+        min_count: int = 1,
+        where: Mapping[str, Any] | None = None,
+        reward_range: Range | None = None,
+        maximize: bool = True,
+        beta: float | None = None,
+        tail_constant: float | None = None,
+    ) -> Self:
+        """Read a table with a row per arm and a column per rating.
+
+        Parameters
+        ----------
+        source
+            The path of a delimited text file, a workbook or a Parquet file; a data frame; or a
+            mapping of names to columns. Names match whatever their case, spaces or underscores.
+        counts
+            The reward that each column counts.
+        arm
+            The column of labels. Rows with the same label are pooled into one arm.
+        min_count
+            Leave out arms with fewer observations than this.
+        where
+            Keep only the rows in which each of these columns has the given value, or one of a
+            list of values.
+        reward_range
+            The lowest and highest possible reward. By default, those in ``counts``.
+        maximize
+            False when the rewards are losses.
+        beta, tail_constant
+            The tail of the arms' means, for policies that need it.
+
+        Raises
+        ------
+        ValueError
+            If the table is ambiguous or impossible. The message names the line and column.
+
+        Examples
+        --------
+        >>> ratings = {"Unfunny": [6, 1], "Somewhat funny": [3, 2], "Funny": [1, 5]}
+        >>> rewards = {"unfunny": 1, "somewhat_funny": 2, "funny": 3}
+        >>> TableReservoir.from_counts(ratings, rewards).means
+        array([1.5, 2.5])
+        """
+        if not isinstance(counts, Mapping):
+            raise TypeError(f"counts must map columns to rewards, not {counts!r:.60}")
+        if not counts:
+            raise ValueError("counts must name at least one column")
+        selection = _selection([("counts", name) for name in counts], arm, where, min_count)
+        settings = _settings(maximize, beta, tail_constant)
+        rewards = {
+            name: _checks.number(f"counts[{name!r}]", x, at_least=-MAX_REWARD, at_most=MAX_REWARD)
+            for name, x in counts.items()
+        }
+        reward_range = _range(list(rewards.values()), reward_range)
+        table = read_counts(source, rewards, selection)
+        how = _how(source, selection, reader="counts", counts=rewards)
+        return cls(*table, reward_range=reward_range, source=how, **settings)
+
+    @classmethod
+    def from_rates(
+        cls,
+        source: Any,
+        successes: str,
+        trials: str,
+        *,
+        arm: str | None = None,
+        min_count: int = 1,
+        where: Mapping[str, Any] | None = None,
+        reward_range: Range | None = None,
+        maximize: bool = True,
+        beta: float | None = None,
+        tail_constant: float | None = None,
+    ) -> Self:
+        """Read a table with each arm's successes and trials. A success pays 1, a failure 0.
+
+        Parameters
+        ----------
+        successes, trials
+            The columns that hold these two counts.
+        source, arm, min_count, where, reward_range, maximize, beta, tail_constant
+            As for `from_counts`. The range is (0, 1) by default.
+
+        Examples
+        --------
+        >>> days = {"ad": ["a", "b", "a"], "clicks": [1, 9, 4], "views": [40, 90, 60]}
+        >>> ads = TableReservoir.from_rates(days, successes="clicks", trials="views", arm="ad")
+        >>> ads.names, ads.means
+        (('a', 'b'), array([0.05, 0.1 ]))
+        """
+        columns = [("successes", successes), ("trials", trials)]
+        selection = _selection(columns, arm, where, min_count)
+        settings = _settings(maximize, beta, tail_constant)
+        reward_range = _range([0.0, 1.0], reward_range)
+        table = read_rates(source, successes, trials, selection)
+        how = _how(source, selection, reader="rates", successes=successes, trials=trials)
+        return cls(*table, reward_range=reward_range, source=how, **settings)
+
+    @classmethod
+    def from_log(
+        cls,
+        source: Any,
+        arm: str,
+        reward: str,
+        *,
+        min_count: int = 1,
+        where: Mapping[str, Any] | None = None,
+        reward_range: Range | None = None,
+        maximize: bool = True,
+        beta: float | None = None,
+        tail_constant: float | None = None,
+    ) -> Self:
+        """Read a log with a row per observation.
+
+        Parameters
+        ----------
+        arm, reward
+            The columns that say which arm was tried and what it paid.
+        source, min_count, where, reward_range, maximize, beta, tail_constant
+            As for `from_counts`. By default the range spans the rewards of the arms kept. If
+            these are all equal it is (0, 1), or from 0 to a reward outside that.
+
+        Examples
+        --------
+        >>> log = {"host": ["a", "b", "a", "b"], "ms": [30, 80, 50, 60]}
+        >>> TableReservoir.from_log(log, arm="host", reward="ms", maximize=False)
+        <TableReservoir: 2 rows, 4 observations, losses 30 to 80, best mean 40>
+        """
+        selection = _selection([("reward", reward)], _column("arm", arm), where, min_count)
+        settings = _settings(maximize, beta, tail_constant)
+        if reward_range is not None:
+            reward_range = _checks.interval("reward_range", reward_range)
+        table = read_log(source, reward, reward_range, selection)
+        reward_range = _range(table.outcomes.values, reward_range)
+        how = _how(source, selection, reader="log", reward=reward)
+        return cls(*table, reward_range=reward_range, source=how, **settings)
+
+    @property
+    def binary(self) -> bool:
+        """Whether every reward lies at one end of the range."""
+        return bool(np.isin(self.outcomes.values, self.reward_range).all())
+
+    def share_within(self, gaps: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The share of rows whose scaled mean is less than each gap below the best."""
+        behind = np.sort(np.abs(self.means - self.best_mean)) / self.scale.width
+        return np.searchsorted(behind, np.asarray(gaps, dtype=np.float64)) / len(self)
+
+    def describe(self) -> dict[str, Any]:
+        """JSON values that identify the table, and under ``"source"`` how it was read."""
+        return {**self._identity(), "source": copy.deepcopy(self._source)}
+
+    def _identity(self) -> dict[str, Any]:
+        return {
+            "kind": "table",
+            "rows": len(self),
+            "left_out": self.left_out,
+            "digest": self.digest,
+            "best_mean": self.best_mean,
+            "reward_range": list(self.reward_range),
+            "maximize": self.maximize,
+            "beta": self.beta,
+            "tail_constant": self.tail_constant,
+        }
+
+    def __len__(self) -> int:
+        return len(self.means)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, TableReservoir):
+            return NotImplemented
+        return self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for array in (*self.outcomes, self.means, self.observations):
+            array.setflags(write=False)  # Copies and pickles come back writable.
+
+    def __repr__(self) -> str:
+        file = self._source.get("file")
+        low, high = self.reward_range
+        facts = [
+            f"{len(self):,} row{'s' * (len(self) != 1)}",
+            self.left_out and f"{self.left_out:,} left out",
+            f"{self.observations.sum():,} observation{'s' * int(self.observations.sum() != 1)}",
+            f"{'rewards' if self.maximize else 'losses'} {low:.7g} to {high:.7g}",
+            f"best mean {self.best_mean:.7g}",
+            self.beta and f"beta {self.beta:g}",
+        ]
+        title = f"TableReservoir from {file!r}" if file else "TableReservoir"
+        return f"<{title}: {', '.join(str(fact) for fact in facts if fact)}>"
+
+
+def _column(argument: str, name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"{argument} must name a column by a string, not {name!r:.60}")
+    return name
+
+
+def _selection(
+    columns: list[tuple[str, str]],
+    arm: str | None,
+    where: Mapping[str, Any] | None,
+    min_count: int,
+) -> Selection:
+    """Check the arguments that name columns, given as (argument, name), and choose rows."""
+    used: dict[str, str] = {}
+    for argument, name in columns if arm is None else [*columns, ("arm", arm)]:
+        if (key := fold(_column(argument, name))) in used:
+            raise ValueError(f"{argument} names the column {name!r}, which {used[key]} has taken")
+        used[key] = argument
+    if not isinstance(where, Mapping | None):
+        raise TypeError(f"where must map columns to values, not {where!r:.60}")
+    allowed = {}
+    for name, values in (where or {}).items():
+        several = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+        values = list(values) if several else [values]
+        if not values or any(map(callable, values)):
+            raise ValueError(f"where[{name!r}] must be a value or a list of at least one")
+        allowed[_column("where", name)] = sorted(set(map(label, values)))
+    return Selection(arm, allowed, _checks.count("min_count", min_count))
+
+
+def _settings(maximize: bool, beta: float | None, tail_constant: float | None) -> dict[str, Any]:
+    tail = {"beta": beta, "tail_constant": tail_constant}
+    return {"maximize": _checks.flag("maximize", maximize)} | {
+        name: None if value is None else _checks.number(name, value, above=0)
+        for name, value in tail.items()
+    }
+
+
+def _range(rewards: list[float] | NDArray[np.float64], given: Range | None) -> Range:
+    """The given range, checked to hold the rewards, or else their span."""
+    low, high = float(np.min(rewards)) + 0.0, float(np.max(rewards)) + 0.0
+    if given is not None:
+        given = _checks.interval("reward_range", given)
+        if low < given[0] or high > given[1]:
+            raise ValueError(f"reward_range {given} must hold the rewards, {low:g} to {high:g}")
+        return given
+    if low < high:
+        return low, high
+    return (low, 0.0) if low < 0 else (0.0, max(high, 1.0))
+
+
+def _how(source: Any, selection: Selection, **reading: Any) -> dict[str, Any]:
+    file = Path(source).name if isinstance(source, str | os.PathLike) else None
+    return {"file": file, **reading, **selection._asdict()}

@@ -1,0 +1,118 @@
+"""What one cell means: a label, a value to filter by, or a number."""
+
+import math
+import re
+import unicodedata
+from contextlib import suppress
+from decimal import Decimal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyarms.tables.layout import Cells, Origin
+
+NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,4})?")
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousands
+_GROUPED = re.compile(r"[+-]?\d{1,3}(?:[., ']\d{2,3})+(?:[.,]\d+)?")
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+_TRUTH = {"true": "1", "false": "0"}
+
+
+def plain(cells: Cells) -> list[object]:
+    """The cells as Python objects."""
+    if isinstance(cells, np.ndarray):
+        # tolist() would turn dates into integers, and show a float32's 0.1 as 0.10000000149.
+        as_text = cells.dtype.kind in "Mm" or cells.dtype == np.float32
+        return list((cells.astype(str) if as_text else cells).tolist())
+    return list(cells)
+
+
+def label(cell: object) -> str:
+    """A cell as text, the same whether a program stored 14, 14.0 or " 14". Empty if missing."""
+    if cell is None or (isinstance(cell, float | np.floating) and math.isnan(cell)):
+        return ""
+    text = " ".join(unicodedata.normalize("NFC", str(cell)).split())
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def filter_key(cell: object) -> str | Decimal:
+    """Equal for cells that a filter takes for the same value."""
+    text = label(cell)
+    text = _TRUTH.get(text.lower(), text)
+    if NUMBER.fullmatch(text) and not ("," in text and _EITHER_WAY.fullmatch(text)):
+        return Decimal(text.replace(",", "."))
+    return text
+
+
+class NumberReader:
+    """Reads the numbers of one table, which has one decimal mark.
+
+    ``1,250`` is read as a fraction, but only on trust: `finish` refuses it unless some other
+    cell, such as ``0,5``, has shown that the comma is the decimal mark. With ``doubt_points`` the
+    same goes for ``1.250``.
+    """
+
+    def __init__(self, origin: Origin, *, doubt_points: bool) -> None:
+        self._origin = origin
+        self._doubted = ",." if doubt_points else ","
+        self._seen: dict[str, tuple[str, int, str]] = {}  # each mark's first text, line and column
+        self._proven = ""
+
+    def read(self, cells: Cells, lines: NDArray[np.int64], column: str) -> NDArray[np.float64]:
+        """Finite numbers, with NaN for empty cells."""
+        if (
+            isinstance(cells, np.ndarray)
+            and cells.dtype.kind in "biuf"
+            and not np.isinf(cells).any()
+        ):
+            return cells.astype(np.float64)
+        objects = plain(cells)
+        if self._proven == ".":  # Nothing is left to learn, and float() is five times as fast.
+            with suppress(TypeError, ValueError):
+                if "_" not in "".join(objects):  # type: ignore[arg-type]
+                    values = np.array(list(map(float, objects)))  # type: ignore[arg-type]
+                    if np.isfinite(values).all():
+                        return values
+        first_lines = dict(zip(reversed(objects), reversed(lines.tolist()), strict=True))
+        known = {
+            cell: self._one(cell, first_lines[cell], column) for cell in dict.fromkeys(objects)
+        }
+        return np.array(list(map(known.__getitem__, objects)), dtype=np.float64)
+
+    def finish(self) -> None:
+        """Refuse a number that could still be read in two ways."""
+        for mark, (text, line, column) in self._seen.items():
+            if mark != self._proven:
+                if _EITHER_WAY.fullmatch(text):
+                    readings = f"{text.replace(mark, '')} or {float(text.replace(',', '.')):g}"
+                    problem = f"{text!r} may mean {readings}; write the one that is meant"
+                else:
+                    other, other_line, _ = self._seen[self._proven]
+                    problem = (
+                        f"{text[:40]!r} has another decimal mark than {other[:40]!r} "
+                        f"in {self._origin.unit} {other_line}"
+                    )
+                raise self._origin.error(problem, line, column)
+
+    def _one(self, cell: object, line: int, column: str) -> float:
+        if isinstance(cell, str):
+            text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+        else:
+            text = label(cell)
+        if not text:
+            return math.nan
+        text = _TRUTH.get(text.lower(), text)
+        if not NUMBER.fullmatch(text):
+            problem = "is not a number"
+            if _GROUPED.fullmatch(text):
+                problem = "has thousands separators; write it without them"
+            raise self._origin.error(f"{text[:40]!r} {problem}", line, column)
+        mark = "," if "," in text else "." if "." in text else ""
+        if mark and isinstance(cell, str):
+            self._seen.setdefault(mark, (text, line, column))
+            if not self._proven and not (mark in self._doubted and _EITHER_WAY.fullmatch(text)):
+                self._proven = mark
+        value = float(text.replace(",", "."))
+        if math.isinf(value):
+            raise self._origin.error(f"{text[:40]!r} is too large", line, column)
+        return value
