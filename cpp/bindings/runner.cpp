@@ -1,0 +1,75 @@
+#include "engines/runner.hpp"
+
+#include <optional>
+#include <utility>
+
+#include "bindings/bindings.hpp"
+
+namespace manyarms {
+namespace {
+
+// Calls `work` with a Poll. Signals reach Python only on its main thread, so that thread waits
+// without the GIL and takes it back just to look for them.
+template <class Work>
+void attend(const Job& job, const py::function& progress, const Work& work) {
+  const Poll poll = [&](double pulls) {
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    progress(pulls);
+  };
+  std::optional<py::gil_scoped_release> released;
+  if (job.threads > 0) released.emplace();
+  work(poll);
+}
+
+py::tuple columns(const std::vector<ArmRecord>& arms) {
+  const auto column = [&]<class T>(T ArmRecord::* field) {
+    Array<T> values(static_cast<py::ssize_t>(arms.size()));
+    std::ranges::transform(arms, values.mutable_data(), field);
+    return values;
+  };
+  return py::make_tuple(column(&ArmRecord::pulls).attr("view")("int64"), column(&ArmRecord::mean),
+                        column(&ArmRecord::observed_mean));
+}
+
+py::tuple run_simulate(const Job& job, py::ssize_t replications, bool keep_arms,
+                       const py::function& progress) {
+  const std::vector<py::ssize_t> shape{replications, static_cast<py::ssize_t>(job.times.size())};
+  Array<double> regret(shape);
+  Array<double> simple_regret(shape);
+  Array<i64> arms(shape);
+  Array<i64> stopped(replications);
+  std::vector<std::vector<ArmRecord>> final_arms(keep_arms ? replications : 0);
+  const Report report{mutable_view(regret), mutable_view(simple_regret), mutable_view(arms),
+                      mutable_view(stopped), final_arms};
+  attend(job, progress, [&](const Poll& poll) { simulate(job, report, poll); });
+  py::list kept;
+  for (auto& records : final_arms) kept.append(columns(std::exchange(records, {})));
+  return py::make_tuple(regret, simple_regret, arms, stopped, kept);
+}
+
+py::tuple run_trace(const Job& job, const py::function& progress) {
+  const auto horizon = static_cast<py::ssize_t>(job.times.back());
+  Array<i64> arms(horizon);
+  Array<double> rewards(horizon);
+  const auto arms_view = mutable_view(arms);
+  const auto rewards_view = mutable_view(rewards);
+  std::vector<ArmRecord> final_arms;
+  attend(job, progress,
+         [&](const Poll& poll) { final_arms = trace(job, arms_view, rewards_view, poll); });
+  return py::make_tuple(arms, rewards, columns(final_arms));
+}
+
+}  // namespace
+
+void bind_runner(py::module_& module) {
+  py::class_<Job>(module, "Job")
+      .def(py::init<const Policy*, const Reservoir*, Key, u64, std::vector<u64>, u64, bool,
+                    unsigned>(),
+           "policy"_a, "reservoir"_a, "key"_a, "first_replication"_a, "times"_a, "arm_limit"_a,
+           "stepwise"_a, "threads"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def("simulate", &run_simulate, "replications"_a, "keep_arms"_a, "progress"_a)
+      .def("trace", &run_trace, "progress"_a);
+}
+
+}  // namespace manyarms

@@ -1,0 +1,73 @@
+// The goal "read on while the index exceeds a level", with the bound that lets a tape skip blocks.
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "random/tally.hpp"
+
+namespace manyarms {
+
+// Below every index.
+inline constexpr double lowest_level = -0x1p-1000;
+
+// An arm, ordered as the policy prefers it: by index, and the earlier arm on a tie.
+struct Contender {
+  double value;
+  u32 arm;
+
+  bool operator<(const Contender& other) const {
+    return value < other.value || (value == other.value && arm > other.arm);
+  }
+
+  // The level that `challenger` must exceed to be preferred.
+  [[nodiscard]] double level_for(u32 challenger) const {
+    return challenger < arm ? just_below(value) : value;
+  }
+};
+
+template <class Index>
+class Above {
+ public:
+  // The shortcuts aim at a level that is higher by 32 roundings. That outlasts their own rounding
+  // and the index's, and being relative it does so at every horizon.
+  Above(const Index& index, double level)
+      : index_(index), level_(level), raised_(level * (1 + 0x1p-48)) {}
+
+  // Exactly whether the index exceeds the level.
+  template <class Tally>
+  MANYARMS_INLINE bool holds(const Tally& tally) {
+    const double pulls = real(tally.pulls);
+    return covers(tally, raised_ * pulls - tally.sum(), pulls) ||
+           index_.value(tally.moments()) > level_;
+  }
+
+  // True only if the index exceeds the level after each pull of `block`, in whatever order its
+  // rewards come. The worst order has the block's whole shortfall from 1 first. The deficit then
+  // peaks where that ends or, for a level above 1, at the end of the block.
+  template <class Tally>
+  MANYARMS_INLINE bool survives(const Tally& tally, const Tally& block) {
+    const double pulls = real(tally.pulls + block.pulls);
+    const double deficit = raised_ * pulls - std::min(raised_, 1.0) * block.sum() - tally.sum();
+    return covers(tally, deficit, pulls) || (level_ < 1 && block.perfect() && tally.perfect());
+  }
+
+ private:
+  MANYARMS_INLINE bool covers(const BinaryTally& tally, double deficit, double pulls) const {
+    return index_.covers(tally.moments(), deficit, pulls, raised_);
+  }
+
+  // These moments are dear, and earlier ones give a weaker but valid bound.
+  MANYARMS_INLINE bool covers(const GridTally& tally, double deficit, double pulls) {
+    if (index_.covers(earlier_, deficit, pulls, raised_)) return true;
+    earlier_ = tally.moments();
+    return index_.covers(earlier_, deficit, pulls, raised_);
+  }
+
+  Index index_;
+  double level_;
+  double raised_;
+  Moments earlier_;
+};
+
+}  // namespace manyarms

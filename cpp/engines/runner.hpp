@@ -1,0 +1,42 @@
+// Runs replications on threads, and traces one.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "policies/policy.hpp"
+
+namespace manyarms {
+
+struct Job {
+  const Policy* policy;
+  const Reservoir* reservoir;
+  Key key;
+  u64 first_replication;
+  std::vector<u64> times;  // rising; the last is the horizon
+  u64 arm_limit;
+  bool stepwise;
+  unsigned threads;  // with 0, the caller's thread does the work and is not polled
+};
+
+// Called on the caller's thread about 20 times a second with the pulls made so far. If it throws,
+// the workers stop and the exception is passed on.
+using Poll = std::function<void(double)>;
+
+// A row for each replication, in the caller's memory. `final_arms` may be empty.
+struct Report {
+  std::span<double> regret;
+  std::span<double> simple_regret;
+  std::span<i64> arms;
+  std::span<i64> stopped;
+  std::span<std::vector<ArmRecord>> final_arms;
+};
+
+void simulate(const Job& job, const Report& report, const Poll& poll);
+
+// Fills in each round's arm and reward, and returns the arms at the end.
+std::vector<ArmRecord> trace(const Job& job, std::span<i64> arms, std::span<double> rewards,
+                             const Poll& poll);
+
+}  // namespace manyarms

@@ -1,0 +1,86 @@
+// Logarithms and powers from + - * / alone. The C library's differ in the last bit between
+// machines, and one bit can turn a near-tie.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "portable.hpp"
+
+namespace manyarms {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// Counts stay below 2^63, and the signed conversions are single instructions.
+MANYARMS_INLINE double real(u64 count) { return static_cast<double>(static_cast<i64>(count)); }
+MANYARMS_INLINE u64 whole(double value) { return static_cast<u64>(static_cast<i64>(value)); }
+
+MANYARMS_INLINE double power_of_two(i64 exponent) {
+  return std::bit_cast<double>(static_cast<u64>(exponent + 1023) << 52);
+}
+
+// The largest double below a value that is not negative.
+MANYARMS_INLINE double just_below(double value) {
+  return value > 0 ? std::bit_cast<double>(std::bit_cast<u64>(value) - 1) : -0x1p-1000;
+}
+
+namespace detail {
+
+// ln 2 in two parts. The first has few digits, so its whole multiples are exact.
+inline constexpr double ln2_head = 0x1.62e42fp-1;
+inline constexpr double ln2_tail = 0x1.df473de6af279p-26;
+
+// ln(1 + f) = 2 atanh(s) with s = f / (2 + f), for -0.3 < f < 0.42.
+MANYARMS_INLINE double ln_near_one(double f) {
+  const double s = f / (2 + f);
+  const double z = s * s;
+  const double z2 = z * z;
+  const double z4 = z2 * z2;
+  const double series = (2.0 / 3 + 2.0 / 5 * z) + (2.0 / 7 + 2.0 / 9 * z) * z2 +
+                        ((2.0 / 11 + 2.0 / 13 * z) + (2.0 / 15 + 2.0 / 17 * z) * z2) * z4 +
+                        (2.0 / 19 + 2.0 / 21 * z) * (z4 * z4);
+  return f - s * (f - z * series);
+}
+
+}  // namespace detail
+
+// For normal x > 0. Its error before the last rounding is under half the step between
+// neighbouring arguments, so it never falls as x rises. The step engine relies on that.
+MANYARMS_INLINE double ln(double x) {
+  constexpr u64 root_half = std::bit_cast<u64>(0x1.6a09e667f3bcdp-1);
+  const u64 bits = std::bit_cast<u64>(x);
+  const i64 exponent = static_cast<i64>(bits - root_half) >> 52;
+  const auto mantissa = std::bit_cast<double>(bits - (static_cast<u64>(exponent) << 52));
+  const auto k = static_cast<double>(exponent);
+  return k * detail::ln2_head + (detail::ln_near_one(mantissa - 1) + k * detail::ln2_tail);
+}
+
+// ln(1 + x) for x > -1, accurate near zero.
+MANYARMS_INLINE double ln1p(double x) {
+  return x > -0.29 && x < 0.41 ? detail::ln_near_one(x) : ln(1 + x);
+}
+
+inline double exponential(double x) {
+  if (!(x > -708)) return 0;
+  if (x > 709) return infinity;
+  const auto k = static_cast<i64>(x * 0x1.71547652b82fep0 + (x < 0 ? -0.5 : 0.5));
+  const auto steps = static_cast<double>(k);
+  const double r = (x - steps * detail::ln2_head) - steps * detail::ln2_tail;
+  const double r2 = r * r;
+  const double r4 = r2 * r2;
+  const double series =
+      (1.0 / 2 + 1.0 / 6 * r) + (1.0 / 24 + 1.0 / 120 * r) * r2 +
+      ((1.0 / 720 + 1.0 / 5040 * r) + (1.0 / 40320 + 1.0 / 362880 * r) * r2) * r4 +
+      ((1.0 / 3628800 + 1.0 / 39916800 * r) + (1.0 / 479001600 + 1.0 / 6227020800 * r) * r2) *
+          (r4 * r4);
+  return (1 + (r + r2 * series)) * power_of_two(k);
+}
+
+// For normal base > 0.
+inline double power(double base, double exponent) {
+  if (exponent == 1 || base == 1) return base;
+  return exponent == 0.5 ? std::sqrt(base) : exponential(exponent * ln(base));
+}
+
+}  // namespace manyarms

@@ -1,0 +1,38 @@
+// The UCB-V index, m + sqrt(2 V E / s) + 3 E / s, for s pulls of mean m and variance V.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "random/tally.hpp"
+
+namespace manyarms {
+
+struct UcbvIndex {
+  double exploration;
+
+  // This spelling is the definition: another one rounds differently and gives other runs.
+  [[nodiscard]] double value(const Moments& arm) const {
+    return (arm.sum + std::sqrt(2 * exploration * arm.spread / arm.pulls) + 3 * exploration) /
+           arm.pulls;
+  }
+
+  // s (index - m) = sqrt(2 E s V) + 3 E never falls, because s V, the sum of squared deviations,
+  // never does. Squaring spares the root and the division.
+  [[nodiscard]] bool covers(const Moments& now, double deficit, double /*pulls*/,
+                            double /*level*/) const {
+    const double beyond = deficit - 3 * exploration;
+    return beyond * std::abs(beyond) * now.pulls < 2 * exploration * now.spread;
+  }
+
+  // The root of a quadratic in sqrt(E).
+  static double crossing(const Moments& arm, double level) {
+    const double deficit = level * arm.pulls - arm.sum;
+    if (deficit <= 0) return -infinity;
+    const double slope = 2 * arm.spread / arm.pulls;
+    const double root = 2 * deficit / (std::sqrt(slope) + std::sqrt(slope + 12 * deficit));
+    return root * root;
+  }
+};
+
+}  // namespace manyarms

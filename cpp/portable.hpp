@@ -1,0 +1,71 @@
+// Everything that depends on the compiler or the processor.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define MANYARMS_INLINE __forceinline
+#define MANYARMS_NOINLINE __declspec(noinline)
+#else
+#define MANYARMS_INLINE __attribute__((always_inline)) inline
+#define MANYARMS_NOINLINE __attribute__((noinline))
+#endif
+
+#if defined(__x86_64__) && defined(__GNUC__)
+#define MANYARMS_HAS_AVX2
+#endif
+
+namespace manyarms {
+
+using u8 = std::uint8_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using i64 = std::int64_t;
+
+struct U128 {
+  u64 low = 0;
+  u64 high = 0;
+};
+
+MANYARMS_INLINE U128 multiply(u64 a, u64 b) {
+#ifdef __SIZEOF_INT128__
+  const auto product = static_cast<__uint128_t>(a) * b;
+  return {static_cast<u64>(product), static_cast<u64>(product >> 64)};
+#else
+  return {a * b, __umulh(a, b)};
+#endif
+}
+
+inline bool processor_has_avx2() {
+#ifdef MANYARMS_HAS_AVX2
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+         __builtin_cpu_supports("popcnt");
+#else
+  return false;
+#endif
+}
+
+// Cleared to force the portable path. Both paths are one source, so their results are the same.
+inline std::atomic<bool> use_avx2{processor_has_avx2()};
+
+#ifdef MANYARMS_HAS_AVX2
+// Inlining the whole kernel here compiles a second copy of it, and no AVX2 code leaks out.
+template <class Kernel>
+__attribute__((target("avx2,bmi,bmi2,popcnt"), flatten)) auto run_with_avx2(const Kernel& kernel) {
+  return kernel();
+}
+#endif
+
+// Runs `kernel` with the best instructions that this processor has.
+template <class Kernel>
+MANYARMS_INLINE auto dispatch(const Kernel& kernel) {
+#ifdef MANYARMS_HAS_AVX2
+  if (use_avx2.load(std::memory_order_relaxed)) return run_with_avx2(kernel);
+#endif
+  return kernel();
+}
+
+}  // namespace manyarms

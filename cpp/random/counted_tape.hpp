@@ -1,0 +1,100 @@
+// The tape of rewards with few outcomes. It is built from the top down, so a reader can pass over
+// a block knowing only its counts.
+//
+// An arm's first pulls are drawn directly, 64 to a leaf. After them, the pulls [2^j, 2^(j+1)) form
+// a block whose counts are drawn at once. A block's counts are dealt to its halves at random, and
+// so on down to leaves, where they are shuffled. The rewards are then independent, as if drawn one
+// by one. Each draw has its own place in the generator, so the order of reading is immaterial.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "pulse.hpp"
+#include "random/memo.hpp"
+#include "random/reservoir.hpp"
+
+namespace manyarms {
+
+inline constexpr u64 leaf_size = 64;
+
+// `Law` is one arm's distribution: Bernoulli or Ratings.
+template <class Law>
+class CountedTape {
+ public:
+  using Tally = Law::Tally;
+  static constexpr bool reads_every_pull = false;
+
+  CountedTape(const Draws& draws, u64 arms, const Pulse& pulse)
+      : draws_(&draws),
+        pulse_(&pulse),
+        blocks_(std::clamp<u64>(4 * arms, 256, (u64{1} << 17) / sizeof(Counts))),
+        leaves_(std::clamp<u64>(4 * arms, 256, (u64{1} << 17) / sizeof(Leaf))) {}
+
+  // Adds the arm's next rewards to `tally` until it has `stop` pulls or `goal` no longer holds.
+  template <class Goal>
+  MANYARMS_INLINE void read(u32 arm, Tally& tally, u64 stop, Goal& goal) {
+    const Law law(*draws_, arm);
+    while (true) {
+      const u64 place = tally.pulls / leaf_size * leaf_size + leaf_size / 2;
+      const Leaf* leaf = tally.pulls >= law.direct_pulls()
+                             ? leaves_.find(arm, place)
+                             : &leaves_.get(arm, place, [&] { return law.draw(at(arm, place)); });
+      if (leaf == nullptr) return walk(law, arm, tally, stop, goal);
+      if (!law.scan(*leaf, tally, stop, goal) || tally.pulls == stop) return;
+      if (tally.pulls >= law.direct_pulls()) return walk(law, arm, tally, stop, goal);
+    }
+  }
+
+ private:
+  using Counts = Law::Counts;
+  using Leaf = Law::Leaf;
+
+  // A block is split, or a leaf filled, at the place of its middle pull. The counts of a top block
+  // are drawn at the place after its start.
+  [[nodiscard]] Stream at(u32 arm, u64 place) const { return draws_->stream(arm, place); }
+
+  template <class Goal>
+  MANYARMS_INLINE void walk(const Law& law, u32 arm, Tally& tally, u64 stop, Goal& goal) {
+    std::array<Counts, 52> waiting;  // the right halves passed on the way down, by log2 of size
+    const auto top = [&](u64 start) {
+      return blocks_.get(arm, start + 1, [&] { return law.total(at(arm, start + 1), start); });
+    };
+    u64 start = std::bit_floor(tally.pulls);
+    u64 size = start;
+    Counts counts = top(start);
+    while (true) {
+      const u64 middle = start + size / 2;
+      const Tally block = law.tally(counts, size);
+      if (start == tally.pulls && start + size <= stop && goal.survives(tally, block)) {
+        tally += block;
+      } else if (size == leaf_size) {
+        const Leaf& leaf =
+            leaves_.get(arm, middle, [&] { return law.shuffle(at(arm, middle), counts); });
+        if (!law.scan(leaf, tally, stop, goal)) return;
+      } else {
+        pulse_->check();
+        const Counts left =
+            blocks_.get(arm, middle, [&] { return law.halve(at(arm, middle), counts, size); });
+        const Counts right = law.rest(counts, left);
+        size /= 2;
+        waiting[std::countr_zero(size)] = right;
+        counts = tally.pulls < middle ? left : right;
+        start = tally.pulls < middle ? start : middle;
+        continue;
+      }
+      if (tally.pulls == stop) return;
+      start += size;
+      size = u64{1} << std::countr_zero(start);
+      counts = size == start ? top(start) : waiting[std::countr_zero(size)];
+    }
+  }
+
+  const Draws* draws_;
+  const Pulse* pulse_;
+  Memo<Counts> blocks_;
+  Memo<Leaf> leaves_;
+};
+
+}  // namespace manyarms

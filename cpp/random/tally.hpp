@@ -1,0 +1,79 @@
+// An arm's record as integers, so that it does not depend on how its pulls were grouped.
+#pragma once
+
+#include "math/wide.hpp"
+
+namespace manyarms {
+
+inline constexpr u64 max_horizon = 1'000'000'000'000'000;
+
+// A reward in [0, 1] is a whole number of steps of 2^-31.
+inline constexpr u64 grid = u64{1} << 31;
+inline constexpr double grid_step = 1.0 / grid;
+
+MANYARMS_INLINE u64 to_grid(double reward) { return whole(reward * grid + 0.5); }
+
+// What an index sees. Each field is the double nearest to its exact value.
+struct Moments {
+  double pulls = 0;
+  double sum = 0;
+  double spread = 0;  // pulls * (sum of squares) - sum^2, which is pulls^2 * variance
+
+  [[nodiscard]] double mean() const { return sum / pulls; }
+  bool operator==(const Moments&) const = default;
+};
+
+struct GridTally {
+  u64 pulls = 0;
+  U128 steps;
+  U128 squares;
+
+  MANYARMS_INLINE void add(u64 reward) {
+    ++pulls;
+    steps += {reward, 0};
+    squares += {reward * reward, 0};
+  }
+  MANYARMS_INLINE void add(u64 reward, u64 times) {
+    pulls += times;
+    steps += multiply(reward, times);
+    squares += multiply(reward * reward, times);
+  }
+  MANYARMS_INLINE void operator+=(const GridTally& more) {
+    pulls += more.pulls;
+    steps += more.steps;
+    squares += more.squares;
+  }
+
+  [[nodiscard]] double sum() const { return real(steps) * grid_step; }
+  [[nodiscard]] double sum_since(const GridTally& earlier) const {
+    return real(steps - earlier.steps) * grid_step;
+  }
+  [[nodiscard]] bool perfect() const { return steps == multiply(pulls, grid); }
+  [[nodiscard]] Moments moments() const {
+    const U192 spread = multiply({pulls, 0}, squares) - multiply(steps, steps);
+    return {real(pulls), sum(), real(spread) * (grid_step * grid_step)};
+  }
+};
+
+// The same for rewards of 0 and 1, in less space. Its moments equal GridTally's to the last bit.
+struct BinaryTally {
+  u64 pulls = 0;
+  u64 ones = 0;
+
+  MANYARMS_INLINE void operator+=(const BinaryTally& more) {
+    pulls += more.pulls;
+    ones += more.ones;
+  }
+
+  [[nodiscard]] double sum() const { return real(ones); }
+  [[nodiscard]] double sum_since(const BinaryTally& earlier) const {
+    return real(ones - earlier.ones);
+  }
+  [[nodiscard]] bool perfect() const { return ones == pulls; }
+  [[nodiscard]] Moments moments() const {
+    const double s = real(pulls);
+    return {s, sum(), sum() * (s - sum())};
+  }
+};
+
+}  // namespace manyarms
