@@ -1,1 +1,32 @@
 """Bandits with more arms than anyone can try."""
+
+from manyarms._version import VERSION as __version__
+from manyarms.policies.base import Player, Policy
+from manyarms.policies.ucbv import UCBAIR, UCBF, UCBV
+from manyarms.reservoirs.base import Reservoir
+from manyarms.reservoirs.distribution import DistributionReservoir
+from manyarms.reservoirs.power import PowerReservoir
+from manyarms.reservoirs.rewards import Bernoulli, Beta
+from manyarms.reservoirs.table import TableReservoir
+from manyarms.results.result import Result
+from manyarms.simulation.simulate import simulate
+from manyarms.simulation.trace import Trace, trace
+
+__all__ = [
+    "UCBAIR",
+    "UCBF",
+    "UCBV",
+    "Bernoulli",
+    "Beta",
+    "DistributionReservoir",
+    "Player",
+    "Policy",
+    "PowerReservoir",
+    "Reservoir",
+    "Result",
+    "TableReservoir",
+    "Trace",
+    "__version__",
+    "simulate",
+    "trace",
+]

@@ -39,6 +39,11 @@ def number(
     return real
 
 
+def optional_number(name: str, value: object, **limits: float) -> float | None:
+    """None, or a `number`."""
+    return None if value is None else number(name, value, **limits)
+
+
 def count(name: str, value: object, *, at_least: int = 1, at_most: int = 2**53) -> int:
     """A whole number within the given limits. A whole float such as ``1e9`` is one."""
     real = number(name, value, at_least=at_least, at_most=at_most)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from manyarms import _core
 from manyarms._scale import Scale
 
 
@@ -48,3 +49,11 @@ class Reservoir(ABC):
     @abstractmethod
     def describe(self) -> dict[str, Any]:
         """JSON values that identify this reservoir, with its kind under ``"kind"``."""
+
+    @abstractmethod
+    def _compile(self) -> _core.Reservoir:
+        """The core's copy, in scaled rewards."""
+
+    def _in_own_units(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
+        """What the core's rewards stand for."""
+        return self.scale.from_unit(rewards)

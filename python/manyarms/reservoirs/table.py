@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from manyarms import _checks
+from manyarms import _checks, _core
 from manyarms.reservoirs.base import Reservoir
 from manyarms.tables.cells import label
 from manyarms.tables.layout import fold
@@ -242,6 +242,17 @@ class TableReservoir(Reservoir):
     def describe(self) -> dict[str, Any]:
         """JSON values that identify the table, and under ``"source"`` how it was read."""
         return {**self._identity(), "source": copy.deepcopy(self._source)}
+
+    def _compile(self) -> _core.Reservoir:
+        offsets, values, counts = self.outcomes
+        scaled = self.scale.to_unit
+        return _core.Reservoir.from_table(scaled(self.means), offsets, scaled(values), counts)
+
+    def _in_own_units(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
+        # The nearest of the table's values, since the core rounds them to its grid.
+        values = np.unique(self.outcomes.values)
+        between = values[:-1] + np.diff(values) / 2
+        return values[np.searchsorted(between, self.scale.from_unit(rewards))]
 
     def _identity(self) -> dict[str, Any]:
         return {

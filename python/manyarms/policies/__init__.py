@@ -1,0 +1,16 @@
+"""Policies as immutable settings. What they do is in the core."""
+
+from manyarms.policies.base import BuiltIn
+from manyarms.policies.ucbv import UCBAIR, UCBF, UCBV
+
+BUILT_IN: tuple[type[BuiltIn], ...] = (UCBAIR, UCBF, UCBV)
+
+
+def by_name(name: str) -> type[BuiltIn]:
+    """The built-in policy of this name, whatever its case, hyphens or underscores."""
+    wanted = name.lower().replace("-", "").replace("_", "")
+    for policy in BUILT_IN:
+        if policy.__name__.lower() == wanted:
+            return policy
+    names = ", ".join(policy.__name__ for policy in BUILT_IN)
+    raise ValueError(f"policy must be one of {names}, not {name!r:.60}")

@@ -1,0 +1,149 @@
+"""What all policies share, and what a policy may be told about its problem."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from manyarms import _checks, _core
+from manyarms._scale import Scale
+
+MAX_ARMS = 4_000_000_000
+
+Check = Callable[[str, Any], Any]
+CoreSettings = dict[str, float | Sequence[float]]
+
+positive: Check = partial(_checks.number, above=0)
+share: Check = partial(_checks.number, above=0, below=1)
+exponent: Check = partial(_checks.number, above=0, at_most=1)
+arm_count: Check = partial(_checks.count, at_most=MAX_ARMS)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is known before play. Live use knows only the scale."""
+
+    scale: Scale
+    horizon: int | None = None
+    beta: float | None = None
+    best_mean: float | None = None
+    tail_constant: float | None = None
+    binary: bool | None = None
+
+
+class Player(Protocol):
+    """One run of a policy written in Python. Arms are numbered from 0 as they enter."""
+
+    def choose(self, t: int) -> int | None:
+        """The arm to pull in round ``t``, counted from 1, or None for a new arm."""
+
+    def update(self, arm: int, reward: float) -> None:
+        """Take that pull's reward, scaled to [0, 1] with 1 the best."""
+
+    def recommend(self) -> int | None:
+        """The arm that looks best now, or None for the most-pulled one."""
+
+
+class Policy:
+    """The base of all policies. To write one in Python, subclass it and define `start`.
+
+    Examples
+    --------
+    >>> class AlwaysNew(Policy):
+    ...     def start(self, horizon, rng):
+    ...         return self
+    ...     def choose(self, t):
+    ...         return None
+    ...     def update(self, arm, reward):
+    ...         pass
+    ...     def recommend(self):
+    ...         return 0
+    >>> import manyarms as ma
+    >>> ma.trace(AlwaysNew(), ma.PowerReservoir(1), 4, rng=1).arm
+    array([0, 1, 2, 3])
+    """
+
+    def start(self, horizon: int, rng: np.random.Generator) -> Player:
+        """Return the player for one replication, which should draw only from ``rng``."""
+        raise NotImplementedError(f"{type(self).__name__} must define start(horizon, rng)")
+
+    def describe(self) -> dict[str, Any]:
+        """JSON values that identify this policy: its class and its plain public attributes."""
+        plain = (bool, int, float, str, tuple, np.generic)
+        settings = {
+            name: repr(value)
+            for name, value in getattr(self, "__dict__", {}).items()
+            if isinstance(value, plain) and not name.startswith("_")
+        }
+        return {"name": type(self).__qualname__, "built_in": False, "settings": settings}
+
+    def _resolve(self, problem: Problem) -> Self:
+        """A copy that has taken from ``problem`` what it must know and was not told."""
+        return self
+
+    def __repr__(self) -> str:
+        settings = self.describe()["settings"]
+        return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in settings.items())})"
+
+
+def setting(check: Check, default: Any = None) -> Any:
+    """A field of a built-in policy. Where the default is None, None is not checked."""
+    return dataclasses.field(default=default, metadata={"check": check})
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class BuiltIn(Policy):
+    """A policy that runs in the core. Subclasses are frozen dataclasses made of `setting`s."""
+
+    _core_name: ClassVar[str]
+    #: Why it cannot run live, or None if it can.
+    _not_live: ClassVar[str | None] = None
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if value is not None or field.default is not None:
+                vars(self)[field.name] = field.metadata["check"](field.name, value)
+
+    def describe(self) -> dict[str, Any]:
+        """JSON values from which ``by_name(name)(**settings)`` makes this policy again."""
+        settings = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
+        return {"name": type(self).__name__, "built_in": True, "settings": settings}
+
+    def _core_settings(self, problem: Problem) -> CoreSettings:
+        """For a resolved policy. By default, the settings that are not None."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def _compile(self, problem: Problem) -> _core.Policy:
+        settings = self._core_settings(problem)
+        lists = {name: np.atleast_1d(value).tolist() for name, value in settings.items()}
+        return _core.Policy.built_in(self._core_name, lists)
+
+    def _knowing(self, problem: Problem, *names: str, instead: str | None = None) -> Self:
+        """A copy in which these settings, where None, are the problem's."""
+        facts = {name: getattr(problem, name) for name in names if getattr(self, name) is None}
+        for name, value in facts.items():
+            if value is None:
+                other = f", or {instead}=" if instead else ""
+                raise ValueError(
+                    f"{type(self).__name__} needs {name}, which is not known for these arms: "
+                    f"give it {name}={other}"
+                )
+        return dataclasses.replace(self, **facts)
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{field.name}={_brief(value)}"
+            for field in dataclasses.fields(self)
+            if (value := getattr(self, field.name)) != field.default
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, tuple) and len(value) > 3:
+        return f"({value[0]:.4g}, {value[1]:.4g}, ..., {value[-1]:.4g})"
+    return f"{value:.7g}" if isinstance(value, float) else repr(value)

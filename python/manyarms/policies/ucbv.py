@@ -1,0 +1,175 @@
+"""The three policies of Wang, Audibert and Munos (2008)."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from manyarms import _checks, _core
+from manyarms.policies.base import (
+    BuiltIn,
+    CoreSettings,
+    Problem,
+    arm_count,
+    exponent,
+    positive,
+    setting,
+)
+
+Exploration = str | float | Sequence[float] | Callable[[int], float]
+
+_KINDS = ("held", "loglog", "log")
+_DOUBLINGS = _core.MAX_HORIZON.bit_length()
+
+
+def _exploration(name: str, value: Any) -> Exploration:
+    """A function becomes its values at 2, 4, 8, …, which can be stored and sent anywhere."""
+    if isinstance(value, str):
+        if value not in _KINDS:
+            raise ValueError(
+                f"{name} must be 'held', 'loglog', 'log', a number or a function, not {value!r:.60}"
+            )
+        return value
+    if callable(value):
+        value = [value(2**power) for power in range(1, _DOUBLINGS + 1)]
+    if not isinstance(value, list | tuple | np.ndarray):
+        return _checks.number(name, value, at_least=0, at_most=1e100)
+    if not 0 < np.size(value) <= _DOUBLINGS or np.ndim(value) != 1:
+        raise ValueError(f"{name} must have 1 to {_DOUBLINGS} values, for rounds 2, 4, 8, ...")
+    values: list[float] = []
+    for power, item in enumerate(value, 1):
+        values.append(_checks.number(f"{name}({2**power})", item, at_least=0, at_most=1e100))
+        if power > 1 and values[-1] < values[-2]:
+            raise ValueError(
+                f"{name} must not decrease, but falls from {values[-2]:g} in round "
+                f"{2 ** (power - 1)} to {values[-1]:g} in round {2**power}"
+            )
+    return tuple(values)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class _UcbvIndex(BuiltIn):
+    _core_name = "ucbv"
+
+    exploration: Exploration = setting(_exploration, "held")
+
+    def _arrivals(self, problem: Problem) -> CoreSettings:
+        raise NotImplementedError
+
+    def _core_settings(self, problem: Problem) -> CoreSettings:
+        if isinstance(self.exploration, str):
+            return {**self._arrivals(problem), self.exploration: 1}
+        assert not callable(self.exploration)
+        return {**self._arrivals(problem), "values": self.exploration}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class _Growing(_UcbvIndex):
+    beta: float | None = setting(positive)
+    best_mean: float | None = setting(_checks.number)
+    growth: float | None = setting(exponent)
+
+    def _resolve(self, problem: Problem) -> Self:
+        low, high = problem.scale.low, problem.scale.high
+        _checks.optional_number("best_mean", self.best_mean, at_least=low, at_most=high)
+        if self.growth is not None:
+            return self
+        known = self._knowing(problem, "beta", instead="growth")
+        assert known.beta is not None
+        if known.beta < 1 or problem.best_mean is not None:
+            known = known._knowing(problem, "best_mean", instead="growth")
+        beta = known.beta
+        assert beta is not None
+        imperfect = known.best_mean is not None and problem.scale.to_unit(known.best_mean) < 1
+        return dataclasses.replace(known, growth=growth_exponent(beta, imperfect))
+
+
+def growth_exponent(beta: float, imperfect: bool) -> float:
+    """The paper's exponent for the number of arms. ``imperfect`` says that μ* < 1."""
+    return max(beta / 2 if beta < 1 and imperfect else beta / (beta + 1), 1e-300)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class UCBAIR(_Growing):
+    """The UCB-V index with the arm-increasing rule. It needs no horizon.
+
+    With K arms played, round t draws a new arm if K < t**growth. Otherwise it pulls the arm with
+    the largest m + sqrt(2·V·E/s) + 3·E/s, for s pulls of mean m and variance V.
+
+    Parameters
+    ----------
+    beta, best_mean
+        β and μ*, the latter in the reservoir's units. By default, the reservoir's.
+    growth
+        The exponent itself, in (0, 1]. By default β/2 when β < 1 and μ* is below the top of the
+        reward range, and otherwise β/(β + 1).
+    exploration
+        E in round t. With T the least power of two that is at least max(t, 2), ``"held"`` is
+        2·ln(10·ln T), a number is itself, and a non-decreasing function f is f(T), which may
+        also be given as the list f(2), f(4), …. ``"loglog"`` is 2·ln(10·ln max(t, 2)) and
+        ``"log"`` is ln t; these two change in every round, and run on the slower step engine.
+
+    References
+    ----------
+    Wang, Audibert and Munos, "Algorithms for Infinitely Many-Armed Bandits", NIPS 2008.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> ma.simulate(UCBAIR(), ma.PowerReservoir(beta=1), 10_000, rng=1).policy
+    UCBAIR(beta=1, best_mean=1, growth=0.5)
+    """
+
+    def _arrivals(self, problem: Problem) -> CoreSettings:
+        assert self.growth is not None
+        return {"growth": self.growth}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class UCBF(_Growing):
+    """The UCB-V index on ⌈horizon**growth⌉ arms, all drawn at the start.
+
+    Parameters
+    ----------
+    beta, best_mean, growth, exploration
+        As for `UCBAIR`.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> ma.simulate(UCBF(), ma.PowerReservoir(beta=2), 1000, checkpoints=[100], rng=1).arms
+    array([[100, 100]])
+    """
+
+    _not_live = "it must know the horizon"
+
+    def _arrivals(self, problem: Problem) -> CoreSettings:
+        assert self.growth is not None
+        assert problem.horizon is not None
+        return {"arms": _core.arms_by(self.growth, problem.horizon)}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class UCBV(_UcbvIndex):
+    """The UCB-V index on a fixed number of arms: the paper's UCB-V(∞).
+
+    Parameters
+    ----------
+    arms
+        How many arms to draw at the start.
+    exploration
+        As for `UCBAIR`.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> ma.trace(UCBV(arms=3), ma.PowerReservoir(beta=1), 100, rng=1).means.size
+    3
+    """
+
+    arms: int = setting(arm_count, dataclasses.MISSING)
+
+    def _arrivals(self, problem: Problem) -> CoreSettings:
+        return {"arms": self.arms}

@@ -1,0 +1,67 @@
+"""The paper's reservoir, with an exact power tail."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyarms import _checks, _core
+from manyarms.reservoirs.base import Reservoir
+from manyarms.reservoirs.rewards import Bernoulli, Beta, checked, concentration
+
+
+@dataclass(frozen=True)
+class PowerReservoir(Reservoir):
+    """Arms of mean ``best_mean * (1 - U**(1/beta))``, with U uniform.
+
+    Parameters
+    ----------
+    beta
+        A new arm is within ε of the best with a chance of ``(ε / best_mean)**beta``. Good arms
+        are rarer for a larger value, and 1 gives uniform means.
+    best_mean
+        μ*, in (0, 1].
+    rewards
+        `Bernoulli` or `Beta`.
+
+    Examples
+    --------
+    >>> PowerReservoir(beta=2, best_mean=0.5).tail_constant
+    4.0
+    """
+
+    beta: float = field()
+    best_mean: float = 1.0
+    rewards: Bernoulli | Beta = field(default_factory=Bernoulli)
+
+    def __post_init__(self) -> None:
+        beta = _checks.number("beta", self.beta, above=0)
+        best_mean = _checks.number("best_mean", self.best_mean, above=0, at_most=1)
+        checked(self.rewards)
+        constant = _core.exponential(-beta * _core.ln(best_mean))
+        vars(self).update(
+            beta=beta,
+            best_mean=best_mean,
+            reward_range=(0.0, 1.0),
+            maximize=True,
+            tail_constant=constant if np.isfinite(constant) else None,
+        )
+
+    @property
+    def binary(self) -> bool:
+        return isinstance(self.rewards, Bernoulli)
+
+    def share_within(self, gaps: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.clip(gaps / self.best_mean, 0, 1) ** self.beta
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": "power",
+            "beta": self.beta,
+            "best_mean": self.best_mean,
+            "rewards": self.rewards.describe(),
+        }
+
+    def _compile(self) -> _core.Reservoir:
+        return _core.Reservoir.from_power(self.beta, self.best_mean, concentration(self.rewards))

@@ -1,0 +1,1 @@
+"""What simulations return, and how it is shown and stored."""

@@ -1,0 +1,166 @@
+"""A checked simulation, as plain data that can run here or be sent elsewhere."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyarms import _checks, _core
+from manyarms._version import VERSION
+from manyarms.policies.base import MAX_ARMS, BuiltIn, Policy, Problem
+from manyarms.reservoirs.base import Reservoir
+from manyarms.results.result import Arms, Result
+from manyarms.simulation import memory
+from manyarms.simulation.arguments import seed_from, times_from
+from manyarms.simulation.progress import Report
+from manyarms.simulation.python_policy import compile_python
+
+MAX_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that decides a replication's outcome, apart from its number."""
+
+    policy: Policy
+    reservoir: Reservoir
+    times: NDArray[np.int64]
+    seed: int
+    keep_arms: bool = False
+    #: Use the step engine even where the sweep could run. The outcome is the same.
+    stepwise: bool = False
+
+    @classmethod
+    def checked(
+        cls,
+        policy: Policy,
+        reservoir: Reservoir,
+        horizon: float,
+        *,
+        rng: Any = None,
+        checkpoints: Any = None,
+        keep_arms: bool = False,
+    ) -> Self:
+        """Check a user's arguments, and settle the policy's settings and the seed."""
+        if not isinstance(policy, Policy):
+            raise TypeError(f"policy must be a Policy, such as UCBAIR(), not {policy!r:.60}")
+        if not isinstance(reservoir, Reservoir):
+            raise TypeError(
+                f"reservoir must be a reservoir, such as PowerReservoir(1), not {reservoir!r:.60}"
+            )
+        rounds = _checks.count("horizon", horizon, at_most=_core.MAX_HORIZON)
+        times = times_from(checkpoints, rounds)
+        keep_arms = _checks.flag("keep_arms", keep_arms)
+        resolved = policy._resolve(_problem(reservoir, rounds))
+        return cls(resolved, reservoir, times, seed_from(rng), keep_arms)
+
+    @property
+    def horizon(self) -> int:
+        return int(self.times[-1])
+
+    def metadata(self) -> dict[str, Any]:
+        """JSON values that identify the job, apart from its checkpoints."""
+        return {
+            "policy": self.policy.describe(),
+            "reservoir": self.reservoir.describe(),
+            "horizon": self.horizon,
+            "seed": str(self.seed),
+            "package_version": VERSION,
+            "tape_version": _core.TAPE_VERSION,
+        }
+
+    def needs(self, replications: int) -> dict[str, int]:
+        """Bytes of memory, by what they hold, to run these replications one at a time."""
+        arms = self._compile_policy(float).expected_arms(self.horizon)
+        cells = replications * len(self.times)
+        kept = replications * (arms * 48 + 1024) * self.keep_arms
+        return {
+            f"{arms:,} arms": arms * memory.BYTES_PER_ARM,
+            f"the results of {replications:,} replications": cells * 24 + replications * 8 + kept,
+        }
+
+    def run(
+        self, replications: range, threads: int | None = None, report: Report = float
+    ) -> Result:
+        """Run these replications in this process."""
+        size = len(replications)
+        total = size * self.horizon
+        wanted = min(thread_count(threads), size)
+
+        def report_pulls(pulls: float) -> None:
+            report(min(pulls / total, 1.0))
+
+        core = self.compile(replications.start, self.needs(size), wanted, report_pulls)
+        regret, simple_regret, arms, stopped, kept = core.simulate(
+            size, self.keep_arms, report_pulls
+        )
+        scale = self.reservoir.scale
+        regret *= scale.width
+        simple_regret *= scale.width
+        final_arms = tuple(
+            Arms(pulls, scale.from_unit(means), scale.from_unit(observed))
+            for pulls, means, observed in kept
+        )
+        return Result(
+            times=self.times,
+            regret=regret,
+            simple_regret=simple_regret,
+            arms=arms,
+            stopped=stopped,
+            final_arms=final_arms if self.keep_arms else None,
+            seed=self.seed,
+            policy=self.policy,
+            reservoir=self.reservoir,
+            metadata=self.metadata(),
+        )
+
+    def compile(
+        self, first: int, needs: dict[str, int], threads: int, report_pulls: Report
+    ) -> _core.Job:
+        """The core's job, on as many of ``threads`` as have room for their arms."""
+        policy = self._compile_policy(report_pulls)
+        arms = policy.expected_arms(self.horizon)
+        room = arms + memory.room_after(needs) // memory.BYTES_PER_ARM
+        if arms > MAX_ARMS:
+            raise ValueError(f"this horizon needs {arms:,} arms, and the limit is {MAX_ARMS:,}")
+        threads = min(threads, room // arms) if isinstance(self.policy, BuiltIn) else 0
+        return _core.Job(
+            policy=policy,
+            reservoir=self.reservoir._compile(),
+            key=root_key(self.seed),
+            first_replication=first,
+            times=self.times.tolist(),
+            arm_limit=min(room // max(threads, 1), MAX_ARMS),
+            stepwise=self.stepwise,
+            threads=threads,
+        )
+
+    def _compile_policy(self, report_pulls: Report) -> _core.Policy:
+        if isinstance(self.policy, BuiltIn):
+            return self.policy._compile(_problem(self.reservoir, self.horizon))
+        return compile_python(self.policy, self.horizon, self.seed, report_pulls)
+
+
+def root_key(seed: int) -> list[int]:
+    """The generator's key for a seed."""
+    return [int(word) for word in np.random.SeedSequence(seed).generate_state(2, np.uint64)]
+
+
+def thread_count(threads: int | None) -> int:
+    """By default, every core that this process may use."""
+    if threads is not None:
+        return _checks.count("threads", threads, at_most=MAX_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _problem(reservoir: Reservoir, horizon: int) -> Problem:
+    return Problem(
+        reservoir.scale,
+        horizon,
+        reservoir.beta,
+        reservoir.best_mean,
+        reservoir.tail_constant,
+        reservoir.binary,
+    )

@@ -1,0 +1,67 @@
+"""Replications of one policy on one reservoir."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from manyarms import _checks
+from manyarms.policies.base import Policy
+from manyarms.reservoirs.base import Reservoir
+from manyarms.results.result import Result
+from manyarms.simulation.job import Job
+from manyarms.simulation.progress import ProgressOption, reporting
+
+
+def simulate(
+    policy: Policy,
+    reservoir: Reservoir,
+    horizon: float,
+    *,
+    replications: float = 1,
+    rng: Any = None,
+    checkpoints: float | Iterable[float] | None = None,
+    threads: int | None = None,
+    progress: ProgressOption = None,
+    keep_arms: bool = False,
+) -> Result:
+    """Run a policy on a reservoir and record its regret.
+
+    Parameters
+    ----------
+    policy, reservoir
+        What the policy must know and was not told, it takes from the reservoir.
+    horizon
+        The number of rounds, at most 1e15. Whole floats such as ``1e9`` count.
+    replications
+        The number of independent runs.
+    rng
+        An integer seed, or anything that ``numpy.random.default_rng`` takes, from which a seed is
+        drawn. The seed alone decides the arms and their rewards.
+    checkpoints
+        The rounds to record, or how many to space evenly on a log scale. The horizon is always
+        among them. By default, the powers of two, which cost no time.
+    threads
+        How many replications run at once. By default, one on each core.
+    progress
+        True or False for a bar on stderr, or a function that takes the share done. By default a
+        terminal gets a bar.
+    keep_arms
+        Also keep each arm's pulls and means at the horizon.
+
+    Raises
+    ------
+    MemoryError
+        Before any work, if the arms or the results would not fit.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> result = simulate(ma.UCBAIR(), ma.PowerReservoir(beta=1), 1e6, replications=20, rng=7)
+    >>> result.regret.shape, int(result.arms[0, -1])
+    ((20, 21), 1000)
+    """
+    count = _checks.count("replications", replications)
+    job = Job.checked(
+        policy, reservoir, horizon, rng=rng, checkpoints=checkpoints, keep_arms=keep_arms
+    )
+    with reporting(progress, type(policy).__name__) as report:
+        return job.run(range(count), threads, report)

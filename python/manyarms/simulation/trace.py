@@ -1,0 +1,69 @@
+"""One replication, pull by pull."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyarms import _checks
+from manyarms.policies.base import Policy
+from manyarms.reservoirs.base import Reservoir
+from manyarms.simulation.job import Job
+
+_BYTES_PER_ROUND = 40  # two arrays, and the copies made in changing units
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One run, in the reservoir's own units.
+
+    Attributes
+    ----------
+    arm, reward
+        For each round, the arm pulled and what it paid. Arms are numbered from 0 as they enter.
+    means
+        Each arm's true mean.
+    seed, replication, policy
+        What repeats the run.
+    """
+
+    arm: NDArray[np.int64]
+    reward: NDArray[np.float64]
+    means: NDArray[np.float64]
+    seed: int
+    replication: int
+    policy: Policy
+
+
+def trace(
+    policy: Policy, reservoir: Reservoir, horizon: float, *, rng: Any = None, replication: int = 0
+) -> Trace:
+    """Return every pull of the run that `simulate` makes as number ``replication``.
+
+    Parameters
+    ----------
+    policy, reservoir, horizon, rng
+        As for `simulate`. A trace takes 16 bytes a round.
+    replication
+        Counted from 0.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> run = trace(ma.UCBAIR(), ma.PowerReservoir(beta=1), 20, rng=1)
+    >>> np.unique(run.arm, return_index=True)[1] + 1  # the rounds in which arms entered
+    array([ 1,  2,  5, 10, 17])
+    """
+    replication = _checks.count("replication", replication, at_least=0)
+    job = Job.checked(policy, reservoir, horizon, rng=rng, checkpoints=1)
+    needs = job.needs(1) | {f"a trace of {job.horizon:,} rounds": job.horizon * _BYTES_PER_ROUND}
+    arm, reward, (_, means, _) = job.compile(replication, needs, 1, float).trace(float)
+    return Trace(
+        arm=arm,
+        reward=reservoir._in_own_units(reward),
+        means=reservoir.scale.from_unit(means),
+        seed=job.seed,
+        replication=replication,
+        policy=job.policy,
+    )
