@@ -3,8 +3,10 @@
 import math
 import re
 import unicodedata
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,26 +14,35 @@ from numpy.typing import NDArray
 from manyarms.tables.layout import Cells, Origin
 
 NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,4})?")
-_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousands
-_GROUPED = re.compile(r"[+-]?\d{1,3}(?:[., ']\d{2,3})+(?:[.,]\d+)?")
+EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousands
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:[., ']\d{3})+")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TRUTH = {"true": "1", "false": "0"}
 
 
 def plain(cells: Cells) -> list[object]:
-    """The cells as Python objects."""
+    """The cells as Python objects that can be hashed."""
     if isinstance(cells, np.ndarray):
         # tolist() would turn dates into integers, and show a float32's 0.1 as 0.10000000149.
-        as_text = cells.dtype.kind in "Mm" or cells.dtype == np.float32
-        return list((cells.astype(str) if as_text else cells).tolist())
-    return list(cells)
+        if cells.dtype.kind in "Mm" or cells.dtype == np.float32:
+            cells = np.where(np.isnan(cells), "", cells.astype(str))
+        cells = cells.tolist()
+    if all(issubclass(kind, Hashable) for kind in set(map(type, cells))):
+        return list(cells)
+    return [cell if isinstance(cell, Hashable) else str(cell) for cell in cells]
+
+
+def each(function: Callable[[object], Any], cells: Cells, dtype: type) -> NDArray[Any]:
+    """Apply ``function`` to every cell, in order."""
+    return np.fromiter(map(function, plain(cells)), dtype, len(cells))
 
 
 def label(cell: object) -> str:
     """A cell as text, the same whether a program stored 14, 14.0 or " 14". Empty if missing."""
     if cell is None or (isinstance(cell, float | np.floating) and math.isnan(cell)):
         return ""
-    text = " ".join(unicodedata.normalize("NFC", str(cell)).split())
+    text = " ".join(unicodedata.normalize("NFC", str(cell)).translate(_FULL_WIDTH).split())
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
@@ -39,9 +50,17 @@ def filter_key(cell: object) -> str | Decimal:
     """Equal for cells that a filter takes for the same value."""
     text = label(cell)
     text = _TRUTH.get(text.lower(), text)
-    if NUMBER.fullmatch(text) and not ("," in text and _EITHER_WAY.fullmatch(text)):
+    if NUMBER.fullmatch(text) and not ("," in text and EITHER_WAY.fullmatch(text)):
         return Decimal(text.replace(",", "."))
     return text
+
+
+def other_keys(cell: object, *, doubt_points: bool) -> set[str | Decimal]:
+    """What else a number such as ``2,000`` may mean to a filter."""
+    text = " ".join(cell.split()) if isinstance(cell, str) else ""
+    if not _THOUSANDS.fullmatch(text) or ("." in text and not doubt_points):
+        return set()
+    return {filter_key(re.sub(r"[., ']", "", text)), filter_key(text.replace(",", "."))}
 
 
 class NumberReader:
@@ -83,7 +102,7 @@ class NumberReader:
         """Refuse a number that could still be read in two ways."""
         for mark, (text, line, column) in self._seen.items():
             if mark != self._proven:
-                if _EITHER_WAY.fullmatch(text):
+                if EITHER_WAY.fullmatch(text):
                     readings = f"{text.replace(mark, '')} or {float(text.replace(',', '.')):g}"
                     problem = f"{text!r} may mean {readings}; write the one that is meant"
                 else:
@@ -104,13 +123,13 @@ class NumberReader:
         text = _TRUTH.get(text.lower(), text)
         if not NUMBER.fullmatch(text):
             problem = "is not a number"
-            if _GROUPED.fullmatch(text):
+            if _THOUSANDS.match(text) and text[-1].isdigit():
                 problem = "has thousands separators; write it without them"
             raise self._origin.error(f"{text[:40]!r} {problem}", line, column)
         mark = "," if "," in text else "." if "." in text else ""
         if mark and isinstance(cell, str):
             self._seen.setdefault(mark, (text, line, column))
-            if not self._proven and not (mark in self._doubted and _EITHER_WAY.fullmatch(text)):
+            if not self._proven and not (mark in self._doubted and EITHER_WAY.fullmatch(text)):
                 self._proven = mark
         value = float(text.replace(",", "."))
         if math.isinf(value):

@@ -3,16 +3,16 @@
 import csv
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from manyarms.tables.cells import NUMBER
+from manyarms.tables.cells import EITHER_WAY, NUMBER
 from manyarms.tables.layout import BLOCK_ROWS, HEADER_LINES, Block, Origin, Scan, absent, locate
 
 _DELIMITERS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # UTF-32 and UTF-16 need a byte-order mark.
 
 
 class _Header(NamedTuple):
@@ -36,12 +36,14 @@ def scan_delimited(path: Path, wanted: Sequence[str], numeric: int) -> Scan:
 def _encoding(path: Path, origin: Origin) -> str:
     import charset_normalizer
 
-    match = charset_normalizer.from_path(
+    # Captions and identifiers look like noise, so the detector's scores are of no use here: they
+    # refuse good files, and can prefer Windows-1252 for valid UTF-8.
+    matches = charset_normalizer.from_path(
         path, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
-    ).best()
-    if match is None:
+    )
+    if not matches:
         raise origin.error("not text in a known encoding; save it as UTF-8")
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -96,9 +98,7 @@ def _blocks(
                     continue
                 # The first row settles whether lines end in a separator. After that, even an
                 # empty extra cell may be the trace of a shifted row.
-                common = min(len(row), len(header.cells))
-                spare = row[common:] + header.cells[common:]
-                if width is not None or any(map(str.strip, spare)):
+                if width or len(row) <= max(positions) or not _fits(row, header):
                     raise origin.error(_ragged(row, header, width), line)
                 width = len(row)
             if not row[0] and not any(map(str.strip, row)):
@@ -114,16 +114,29 @@ def _blocks(
     yield block()
 
 
+def _fits(row: list[str], header: _Header) -> bool:
+    """Whether the row and the header differ only by separators at the end of the line."""
+    common = min(len(row), len(header.cells))
+    spare = row[common:] + header.cells[common:]
+    return not any(map(str.strip, spare)) and not _split_number(row, header)
+
+
+def _split_number(row: list[str], header: _Header) -> str:
+    """Where a row is too long, a hint at two cells that may be one number."""
+    if header.delimiter == "," and len(row) > len(header.cells):
+        for name, pair in zip(header.cells, map(",".join, pairwise(row)), strict=False):
+            if EITHER_WAY.fullmatch(pair):
+                return f"if {pair!r} in column {name!r} is one number, remove its comma"
+    return ""
+
+
 def _ragged(row: list[str], header: _Header, width: int | None) -> str:
     expected = width or len(header.cells)
-    problem = f"{len(row)} cells where {expected} are expected"
     if len(row) > expected:
-        return (
-            f"{problem}; write numbers without separators, and quote text that holds "
-            f"{header.delimiter!r}"
-        )
-    lacking = "".join(header.cells[len(row) :][:1]).strip()
-    return f"{problem}; the row ends before column {lacking!r:.60}" if lacking else problem
+        hint = _split_number(row, header) or f"put quotes around text with {header.delimiter!r}"
+    else:
+        hint = f"complete or remove {header.delimiter.join(row)[:40]!r}"
+    return f"expected {expected} cells, found {len(row)}; {hint}"
 
 
 def _swallows(row: list[str], header: _Header, numeric: list[int]) -> bool:

@@ -104,7 +104,7 @@ def _damage(origin: Origin, kind: str) -> Iterator[None]:
     """The readers of binary formats report damage under many types of their own."""
     try:
         yield
-    except (ImportError, MemoryError):
+    except (ImportError, MemoryError, Warning):
         raise
     except Exception as error:
         raise origin.error(f"not a readable {kind} ({error!s:.200})") from error

@@ -56,7 +56,9 @@ def pool(
     arms: NDArray[np.int64], values: NDArray[np.float64], counts: NDArray[np.int64]
 ) -> Outcomes:
     """Merge entries of the same arm and value. Counts are positive; unseen arms get no row."""
-    order = np.lexsort((values, arms))
+    distinct, ranks = np.unique(values, return_inverse=True)
+    order = np.argsort(arms * len(distinct) + ranks)  # Several times as fast as lexsort.
+    del distinct, ranks
     arms, values = arms[order], values[order]
     new_arm = np.r_[True, arms[1:] != arms[:-1]]
     starts = np.flatnonzero(new_arm | np.r_[True, values[1:] != values[:-1]])

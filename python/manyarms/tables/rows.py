@@ -1,8 +1,8 @@
 """From any source to its filtered rows, as numbers and arm labels."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from itertools import compress
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from stat import S_ISREG
 from typing import Any, NamedTuple
@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from manyarms.tables.cells import NumberReader, filter_key, label, plain
+from manyarms.tables.cells import NumberReader, each, label
 from manyarms.tables.delimited import scan_delimited
+from manyarms.tables.filters import RowFilter
 from manyarms.tables.frames import scan_columns, scan_parquet, scan_workbook
-from manyarms.tables.layout import Block, Cells, Origin, Scan
+from manyarms.tables.layout import Origin, Scan
 from manyarms.tables.totals import says_total
 
 MAX_FILE_BYTES = 2 * 2**30
+MAX_ROWS = 10**8
 
 
 class Rows(NamedTuple):
@@ -42,13 +44,14 @@ def read_rows(
     wanted = [*numeric, *([] if arm is None else [arm]), *where]
     origin, blocks, continental = _scan(source, wanted, len(numeric))
     reader = NumberReader(origin, doubt_points=whole or continental)
-    allowed = [set(map(filter_key, values)) for values in where.values()]
+    row_filter = RowFilter(where, origin, doubt_points=continental)
     codes: dict[str, int] = {"": -1}
+    number_of = cache(lambda cell: codes.setdefault(label(cell), len(codes) - 1))
     parts = []
-    filtered = False
-    for block in blocks:
-        filtered |= bool(where) and len(block.lines) > 0
-        lines, columns, first = _filter(block, allowed)
+    total = 0
+    for lines, columns, first in map(row_filter.apply, blocks):
+        if (total := total + len(lines)) > MAX_ROWS:
+            raise origin.error(f"more than the limit of {MAX_ROWS:,} rows; sum them into counts")
         lines = np.asarray(lines, dtype=np.int64)
         numbers = np.column_stack(
             [reader.read(cells, lines, name) for name, cells in zip(numeric, columns, strict=False)]
@@ -56,17 +59,15 @@ def read_rows(
         filled = ~np.isnan(numbers).all(axis=1)
         arms = np.zeros(len(lines), np.int64)
         if arm is not None:
-            arms = _each(
-                lambda cell: codes.setdefault(label(cell), len(codes) - 1), columns[len(numeric)]
-            ).astype(np.int64)
+            arms = each(number_of, columns[len(numeric)], np.int64)
             filled |= arms >= 0
         elif not filled.all():
-            filled |= _each(label, first) != ""
+            filled |= each(lambda cell: label(cell) != "", first, bool)
         parts.append((lines[filled], numbers[filled], arms[filled], says_total(first)[filled]))
     reader.finish()
+    row_filter.finish()
     if not any(len(part[0]) for part in parts):
-        asked = " and ".join(f"{name} = {' or '.join(values)}" for name, values in where.items())
-        raise origin.error(f"no row has {asked:.200}" if filtered else "there are no rows of data")
+        raise origin.error("there are no rows of data")
     lines, numbers, arms, titled = map(np.concatenate, zip(*parts, strict=True))
     if arm is None:
         return Rows(origin, lines, numbers, np.arange(len(lines)), None, titled)
@@ -93,26 +94,3 @@ def _scan(source: Any, wanted: Sequence[str], numeric: int) -> Scan:
         case ".parquet" | ".pq":
             return scan_parquet(path, wanted)
     return scan_delimited(path, wanted, numeric)
-
-
-def _each(function: Callable[[object], Any], cells: Cells) -> NDArray[Any]:
-    """Apply ``function`` to every cell, calling it once per distinct cell and in their order."""
-    objects = plain(cells)
-    known = {cell: function(cell) for cell in dict.fromkeys(objects)}
-    return np.array(list(map(known.__getitem__, objects)))
-
-
-def _filter(block: Block, allowed: Sequence[set[Any]]) -> Block:
-    """The rows whose last cells are among the allowed values."""
-    if not allowed:
-        return block
-    keep = np.ones(len(block.lines), bool)
-    for cells, keys in zip(block.columns[-len(allowed) :], allowed, strict=True):
-        keep &= _each(lambda cell, keys=keys: filter_key(cell) in keys, cells).astype(bool)  # type: ignore[misc]
-
-    def kept(cells: Cells) -> Cells:
-        return (
-            cells[keep] if isinstance(cells, np.ndarray) else list(compress(cells, keep.tolist()))
-        )
-
-    return Block(kept(block.lines), list(map(kept, block.columns)), kept(block.first))

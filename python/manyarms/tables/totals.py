@@ -8,24 +8,22 @@ from numpy.typing import NDArray
 
 from manyarms.tables.layout import Cells, Origin
 
+_WORDS = ("total", "totaal", "gesamt", "summe", "итого", "всего", "合计", "合計", "总计", "합계")
 _TOTAL = re.compile(
-    r"\W*(?:(?:grand|sub)\W?)?(?:total(?:s|e|es)?|totaal|gesamt(?:ergebnis|summe)?|insgesamt|summe"
-    r"|total g[eé]n[eé]ral|итого|всего|合[计計]|总计|합계)\W*",
-    re.IGNORECASE,
+    rf"\W*(?:grand|sub|ins)?\W?(?:{'|'.join(_WORDS)})(?:e?s?|ergebnis|summe| g[eé]n[eé]ral)\W*"
 )
 # These may head a row of totals, but are also fair names for an arm.
-_VAGUE = {"", "all", "overall", "sum"}
+_VAGUE = re.compile(r"^\W*$|\b(?:all|both|combined|overall|sum|totals?)\b", re.IGNORECASE)
 
 
 def says_total(cells: Cells) -> NDArray[np.bool_]:
     """Whether each cell is a word for "total"."""
-    if isinstance(cells, np.ndarray) and cells.dtype.kind not in "OUT":
-        return np.zeros(len(cells), bool)
-    texts = list(map(str, cells))
-    words = set(filter(_TOTAL.fullmatch, set(texts)))
-    return (
-        np.array([text in words for text in texts], bool) if words else np.zeros(len(texts), bool)
-    )
+    if not isinstance(cells, np.ndarray) or cells.dtype.kind in "OUT":
+        texts = [cell if isinstance(cell, str) else "" for cell in cells]
+        joined = " ".join(texts).lower()
+        if any(word in joined for word in _WORDS):  # Most blocks need no closer look.
+            return np.array([bool(_TOTAL.fullmatch(text.lower())) for text in texts])
+    return np.zeros(len(cells), bool)
 
 
 def totals_row(
@@ -58,12 +56,17 @@ def totals_row(
     for row in np.flatnonzero(is_sum & numbers.any(axis=1))[:3].tolist():
         if (text := name(row)) is None:
             continue
-        # A few small rows add up by chance, as (1, 0), (0, 1), (1, 1) do.
-        unnamed = text.lower() in _VAGUE
-        if others >= 4 or (unnamed and (others == 3 or np.abs(numbers[row]).sum() >= 10)):
-            advice = "" if others >= 4 else ", or name it in a column given as arm= if it is an arm"
+        # A few small rows add up by chance, as (1, 0), (0, 1) and (1, 1) do.
+        if _VAGUE.search(text):
+            suspect = others >= 3 or np.abs(numbers[row]).sum() >= 10
+            remedy = "give it a name of its own in the arm= column"
+        else:
+            suspect = others >= 4 and row in (0, len(numbers) - 1)
+            remedy = "move it among the other rows"
+        if suspect:
             raise origin.error(
-                f"this row is the sum of all the others, like a row of totals; remove it{advice}",
+                "this row is the sum of all the others, like a row of totals; "
+                f"remove it, or if it is an arm, {remedy}",
                 lines[row],
             )
     return None

@@ -1,0 +1,92 @@
+"""A log loads in time and memory that grow linearly with its rows.
+
+Run with ``pytest bench/test_tables.py -s`` to see the ratios.
+"""
+
+import csv
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from manyarms.reservoirs.table import TableReservoir
+
+ARMS = 5000
+SMALL, LARGE = 10**6, 10**7
+
+# VmHWM is the new process's own peak; getrusage would start from its parent's.
+PEAK = r"""
+import re, sys
+from manyarms.reservoirs.table import TableReservoir
+def peak():
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1])
+before = peak()
+TableReservoir.from_log(sys.argv[1], "arm", "reward")
+print(peak() - before)
+"""
+
+
+@pytest.fixture(scope="module", params=["clicks", "latencies"])
+def logs(request, tmp_path_factory):
+    """For each size, a log's path and the true mean of each arm."""
+    rng = np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp(request.param)
+    made = {}
+    for rows in SMALL, LARGE:
+        arms = rng.integers(ARMS, size=rows)
+        if request.param == "clicks":
+            rewards = (rng.random(rows) < 0.05).astype(int)
+        else:
+            rewards = rng.lognormal(4, 1, rows).round(5)
+        path = folder / f"{rows}.csv"
+        with path.open("w") as file:
+            file.write("arm,reward\n")
+            for part in np.split(np.arange(rows), 100):
+                file.writelines(map("{},{}\n".format, arms[part].tolist(), rewards[part].tolist()))
+        made[rows] = path, np.bincount(arms, rewards) / np.bincount(arms)
+    yield made
+    for path, _ in made.values():
+        path.unlink()
+
+
+def load(path):
+    return TableReservoir.from_log(path, "arm", "reward")
+
+
+def split(path):
+    with path.open() as file:
+        return sum(1 for _ in csv.reader(file))
+
+
+def seconds(function, path):
+    start = time.perf_counter()
+    function(path)
+    return time.perf_counter() - start
+
+
+@pytest.mark.benchmark(group="tables")
+def test_time_grows_linearly(benchmark, logs):
+    small = min(seconds(load, logs[SMALL][0]) for _ in range(2))
+    bare = min(seconds(split, logs[SMALL][0]) for _ in range(2))
+    path, means = logs[LARGE]
+    start = time.perf_counter()
+    table = benchmark.pedantic(load, (path,), rounds=1)
+    ratio = (time.perf_counter() - start) / small
+    benchmark.extra_info.update(ten_times_the_rows=ratio, over_bare_csv=small / bare)
+    print(f"\n10 times the rows: {ratio:.1f} times the time; {small / bare:.1f} times csv.reader's")
+
+    assert table.observations.sum() == LARGE
+    np.testing.assert_allclose(table.means, means[list(map(int, table.names))], rtol=1e-12)
+    assert ratio < 15
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_grows_linearly(logs):
+    small, large = (
+        int(subprocess.check_output([sys.executable, "-c", PEAK, path]))
+        for path, _ in logs.values()
+    )
+    print(f"\n10 times the rows: {large / small:.1f} times the memory; {large / LARGE:.0f} B a row")
+    assert large < 11 * small
+    assert large < 150 * LARGE

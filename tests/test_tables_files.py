@@ -1,0 +1,315 @@
+"""Files as people and spreadsheets write them: the same arms, or an error that says where."""
+
+import csv
+import re
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from manyarms.reservoirs.table import TableReservoir
+from manyarms.tables import layout, rows
+
+CLEAN = "ad,page_views,clicks\nCafé €5,1250,30\nb,282,47\nc,40,0\n"
+NAMES = ("Café €5", "b", "c")
+MEANS = [30 / 1250, 47 / 282, 0]
+COLUMNS = {"ad": NAMES, "Page views": [1250, 282, 40], "clicks": [30, 47, 0]}
+
+
+def rates(source, arm="ad"):
+    return TableReservoir.from_rates(source, "clicks", "page_views", arm=arm)
+
+
+def log(source):
+    return TableReservoir.from_log(source, "arm", "ms")
+
+
+def is_clean(table):
+    return (table.names, table.means.tolist(), table.left_out) == (NAMES, MEANS, 0)
+
+
+@pytest.fixture(scope="module")
+def write(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+
+    def write(content, name="t.csv"):
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return folder / name
+
+    return write
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "names": CLEAN.replace("ad,page_views,clicks", " AD ,Page Views,Clicks_"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", " , "),
+    "decimal comma": CLEAN.replace(",", ";").replace("282", "282,0"),
+    "decimal point": CLEAN.replace("282", "282.0").replace("1250", "1.25e3"),
+    "three decimals": CLEAN.replace("282", "282.000").replace(",0\n", ",0.000\n"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "title": 'sep=,\n"Report; 12" screens\nclicks,all\n\n' + CLEAN,
+    "empty rows": CLEAN.replace("\nb", "\n\n,,\n  \n\xa0,,\nb") + ",,,,\n",
+    "trailing separator": CLEAN.replace("\n", ",\n").replace("clicks,", "clicks"),
+    "line breaks": CLEAN.replace("page_views", '"page\nviews"').replace("Café €5", '"Café\n€5"'),
+    "total": CLEAN + "Grand Total,1572,77\n",
+    "total first": CLEAN.replace("clicks\n", "clicks\nGesamt:,1572,77\n"),
+    **{code: CLEAN.encode(code) for code in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_spellings(write, spelling):
+    table = rates(str(write(SPELLINGS[spelling])))
+    assert is_clean(table)
+    assert table == rates(COLUMNS)
+
+
+@pytest.mark.parametrize(
+    "names", [("№0", "a1b2c3 Café Zürich1"), ("\x1b[32mWell, café time\x1b[0m", "bb")]
+)
+def test_noisy_utf8_is_still_utf8(write, names):
+    assert log(write("arm\tms\n" + "".join(f"{name}\t1\n" for name in names))).names == names
+
+
+def test_an_accent_far_down_a_file(write):
+    text = "arm,ms\n" + "a,1\n" * 50_000 + "é,2\n"
+    assert log(write(text.encode("cp1252"))).names == ("a", "é")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("1250", '"1,250"', "line 2, column 'page_views': '1,250' may mean 1250 or 1.25"),
+        ("1250", "1.000", "line 2, column 'page_views': '1.000' may mean 1000 or 1;"),
+        ("1250", "1,250", "line 2: expected 3 cells, found 4; if '1,250' in column 'page_views'"),
+        ("1250,30", "1,250,", "line 2: expected 3 cells, found 4"),
+        ("1250", "1 250", "line 2, column 'page_views': '1 250' has thousands separators"),
+        ("47", "283", "line 3, column 'clicks': 283 is more than the trials"),
+        ("47", "-1", "line 3, column 'clicks': -1 is a negative count"),
+        ("47", "4.5", "line 3, column 'clicks': 4.5 is not a whole count"),
+        ("47", "", "line 3, column 'clicks': the cell is empty"),
+        ("47", "n/a", "line 3, column 'clicks': 'n/a' is not a number"),
+        ("47", "4%", "line 3, column 'clicks': '4%' is not a number"),
+        ("282", "1e16", "line 3, column 'page_views': 1e+16 takes the sum of counts"),
+        ("282", "1e999", "line 3, column 'page_views': '1e999' is too large"),
+        (",47", "", "line 3: expected 3 cells, found 2"),
+        ("\nb", "\n", "line 3, column 'ad': the row names no arm"),
+        ("\nb", '\n"b', "line 3: unbalanced quotes"),
+        ("b,282,47\nc", '"b,282,47\nc"', "line 3: a quote opens here and swallows the rows down"),
+        ("b,282,47\nc,40", '"b\nb",282,47\nc,x', "line 5, column 'page_views'"),
+        ("clicks", "taps", "line 1: no column 'clicks' among 'ad', 'page_views', 'taps'"),
+        ("clicks", "Clicks,CLICKS", "line 1: 2 columns are named 'clicks'"),
+        (CLEAN, "ad,page_views,clicks\n", "there are no rows of data"),
+        (CLEAN, "", "is the file empty?"),
+    ],
+)
+def test_faults_name_their_place(write, old, new, message):
+    with pytest.raises(ValueError, match=rf"^t\.csv.*{re.escape(message)}.*\Z"):
+        rates(write(CLEAN.replace(old, new)))
+
+
+def test_quotes_that_swallow_rows_in_an_unused_column(write):
+    text = 'page_views,clicks,note\n9,1,"Hi, she said\n8,2,x\n7,3,a, b"\n'
+    with pytest.raises(ValueError, match=r"line 2: a quote opens here .* line 4"):
+        rates(write(text), arm=None)
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "outcome"),
+    [
+        (";", ["1,250", "0,5"], [1.25, 0.5]),
+        (";", ["1.250", "0.5"], [1.25, 0.5]),
+        (",", ["1.250", "980"], [1.25, 980]),
+        (",", ["−2", "１２"], [-2, 12]),
+        (";", ["1,250", "980"], "line 2, column 'ms': '1,250' may mean"),
+        (";", ["980", "1.250"], "line 3, column 'ms': '1.250' may mean"),
+        (";", ["0,5", "1.250"], "line 3, column 'ms': '1.250' may mean"),
+        (";", ["0.5", "1,250"], "line 3, column 'ms': '1,250' may mean"),
+        (";", ["0,5", "2.5"], "line 3, column 'ms': '2.5' has another decimal mark"),
+        (";", ["1.234,5", "2"], "line 2, column 'ms': '1.234,5' has thousands separators"),
+    ],
+)
+def test_decimal_marks(write, delimiter, cells, outcome):
+    path = write("arm|ms\na|{}\nb|{}\n".format(*cells).replace("|", delimiter))
+    if isinstance(outcome, list):
+        assert log(path).means.tolist() == outcome
+    else:
+        with pytest.raises(ValueError, match=outcome):
+            log(path)
+
+
+@pytest.mark.parametrize("cell", ["nan", "inf", "1_0", "", '"2,5"', "1e200", "0x1"])
+def test_a_fault_after_the_first_block(write, cell):
+    good = layout.BLOCK_ROWS + 5
+    with pytest.raises(ValueError, match=f"line {good + 2}, column 'ms'"):
+        log(write("arm,ms\n" + "a,0.5\n" * good + f"a,{cell}\n"))
+
+
+@pytest.mark.parametrize(
+    ("body", "arm", "outcome"),
+    [
+        ("a,9,2\nb,9,2", None, 2),
+        ("a,1,0\nb,1,1\nc,2,1", None, 3),
+        ("a,10,1\nb,20,2\nc,30,3", "ad", 3),
+        ("a,9,2\nTotal,9,2", None, 1),
+        ("a,9,2\nTotal recall,8,2\nsum,7,1", "ad", 3),
+        ("a,9,2\nb,8,1\n合計,17,3", None, 2),
+        ("a,9,2\nb,8,1\ne,30,5\nc,7,1\nd,6,1", "ad", 5),
+        ("a,9,2\nb,8,1\n,17,3", None, "line 4: this row is the sum"),
+        ("a,9,2\nb,8,1\n,17,3", "ad", "line 4: this row is the sum"),
+        ("a,9,2\n,17,3\nb,8,1", None, "line 3: this row is the sum"),
+        ("a,9,2\nb,8,1\nAll ads,17,3", "ad", "line 4: this row is the sum"),
+        ("a,9,2\nb,8,1\nc,7,1\nd,6,1\nYhteensä,30,5", "ad", "line 6: this row is the sum"),
+        ("a,9,2\nb,8,1\nTotal,99,3", None, "line 4: this row is called a total"),
+        ("a,9,2\nSubtotal,9,2\nb,8,1\nTotal,17,3", "ad", "line 3: this row is called a total"),
+    ],
+)
+def test_totals(write, body, arm, outcome):
+    path = write(f"ad,page_views,clicks\n{body}\n")
+    if isinstance(outcome, int):
+        table = rates(path, arm)
+        assert (len(table), table.left_out) == (outcome, 0)
+    else:
+        with pytest.raises(ValueError, match=outcome):
+            rates(path, arm)
+
+
+def test_total_of_a_log(write):
+    table = log(write("day,arm,ms\n1,a,0.1\n1,b,0.2\n2,a,0.4\nTotal,,0.7\n"))
+    assert (table.names, table.reward_range) == (("a", "b"), (0.1, 0.4))
+
+
+def test_limits(write, monkeypatch):
+    monkeypatch.setattr(rows, "MAX_ROWS", 2)
+    with pytest.raises(ValueError, match="limit of 2 rows"):
+        rates(write(CLEAN))
+    monkeypatch.setattr(rows, "MAX_FILE_BYTES", 10)
+    with pytest.raises(ValueError, match="bytes is past the limit"):
+        rates(write(CLEAN))
+
+
+def test_sources_that_are_not_tables(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        rates(tmp_path / "absent.csv")
+    with pytest.raises(ValueError, match="not a regular file"):
+        rates(tmp_path)
+    with pytest.raises(TypeError, match="source must be"):
+        rates([1, 2])
+    with pytest.raises(TypeError, match="column 'clicks' must be a flat sequence"):
+        rates({**COLUMNS, "clicks": 3})
+    with pytest.raises(ValueError, match="2 rows, but 'clicks' has 3"):
+        rates({**COLUMNS, "ad": ["a", "b"]})
+
+
+@pytest.fixture
+def pandas():
+    return pytest.importorskip("pandas")
+
+
+def test_frames(pandas):
+    frame = pandas.DataFrame(COLUMNS)
+    arrow = pytest.importorskip("pyarrow").table(COLUMNS)
+    for source in frame, frame.set_index("ad"), frame.convert_dtypes(), frame.astype(str), arrow:
+        assert is_clean(rates(source))
+
+
+def test_missing_values_in_frames(pandas):
+    for column in (
+        [30, None, 0],
+        np.array([30, np.nan, 0]),
+        np.ma.masked_equal([30, 47, 0], 47),
+        pandas.Series([30, None, 0], dtype="Int64"),
+    ):
+        with pytest.raises(ValueError, match="row 2, column 'clicks': the cell is empty"):
+            rates({**COLUMNS, "clicks": column})
+
+
+def test_odd_cells():
+    with pytest.raises(ValueError, match=r"row 2, column 'clicks': '\[47\]' is not a number"):
+        rates({**COLUMNS, "clicks": [30, [47], 0]})
+    assert rates({**COLUMNS, "ad": np.float32([0.1, 2, 2])}).names == ("0.1", "2")
+    for labels in np.float32([1, np.nan, 2]), np.array(["2024", "NaT", "2025"], "datetime64[ns]"):
+        with pytest.raises(ValueError, match="row 2, column 'ad': the row names no arm"):
+            rates({**COLUMNS, "ad": labels})
+
+
+def test_totals_in_the_index_of_a_frame(pandas):
+    frame = pandas.DataFrame({"page_views": [3, 3], "clicks": [1, 1]}, index=["a", "Total"])
+    assert len(rates(frame.rename_axis("ad"))) == 1
+
+
+def test_parquet(pandas, tmp_path):
+    pandas.DataFrame(COLUMNS).to_parquet(tmp_path / "t.parquet")
+    assert is_clean(rates(tmp_path / "t.parquet"))
+    with pytest.raises(ValueError, match=r"^t\.parquet: no column 'ms'"):
+        log(tmp_path / "t.parquet")
+
+
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # from pandas to calamine
+def test_workbook(pandas, tmp_path):
+    path = tmp_path / "t.XLSX"
+
+    def save(**sheets):
+        with path.open("wb") as file, pandas.ExcelWriter(file, engine="openpyxl") as book:
+            for name, columns in sheets.items():
+                frame = pandas.DataFrame(columns)
+                frame.to_excel(book, sheet_name=name, startrow=2, startcol=1, index=False)
+
+    save(notes={"about": ["clicks"]}, data=COLUMNS)
+    assert is_clean(rates(path))
+    save(data={**COLUMNS, "clicks": [30, "n/a", 0]})
+    with pytest.raises(ValueError, match="sheet 'data', row 5, column 'clicks': 'n/a'"):
+        rates(path)
+    save(may=COLUMNS, june=COLUMNS)
+    with pytest.raises(ValueError, match="'june', 'may'"):
+        rates(path)
+
+
+@pytest.mark.parametrize(("name", "module"), [("t.xlsx", "pandas"), ("t.pq", "pyarrow.parquet")])
+def test_damaged_files_and_the_missing_extra(write, monkeypatch, name, module):
+    pytest.importorskip(module)
+    with pytest.raises(ValueError, match="not a readable"):
+        rates(write(CLEAN, name))
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ImportError, match=r"manyarms\[frames\]"):
+        rates(write(CLEAN, name))
+
+
+SEEDED = settings(max_examples=200, derandomize=True, deadline=None, database=None)
+
+
+@SEEDED
+@given(
+    st.lists(st.tuples(st.text('ab ,;"\n\té'), st.floats(0, 0.9)), min_size=1, max_size=4),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["utf-8", "utf-16", "cp1252"]),
+)
+def test_reads_what_the_csv_module_writes(write, notes, delimiter, encoding):
+    path = write("")
+    with path.open("w", encoding=encoding, newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter)
+        writer.writerow(["note", "ms", "arm"])
+        writer.writerows([note, ms, arm] for arm, (note, ms) in enumerate(notes))
+    assert log(path).means.tolist() == [ms for _, ms in notes]
+
+
+PIECES = [b"", b",", b";", b'"', b"\n", b"\r", b"\0", b"\xff", b"-", b".", b"e99", b"000", b"Total"]
+
+
+@SEEDED
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 3), st.sampled_from(PIECES))))
+def test_damage_gives_a_sound_table_or_one_line(write, edits):
+    content = bytearray(CLEAN.encode())
+    for start, length, piece in edits[:4]:
+        content[start : start + length] = piece
+    try:
+        table = rates(write(bytes(content)))
+    except ValueError as error:
+        assert re.fullmatch(r"t\.csv[,:] .+", str(error))  # noqa: PT017
+    else:
+        assert 0 <= table.means.min() <= table.best_mean <= 1
+        assert len(table.names) == len(table)
