@@ -56,9 +56,8 @@ def pool(
     arms: NDArray[np.int64], values: NDArray[np.float64], counts: NDArray[np.int64]
 ) -> Outcomes:
     """Merge entries of the same arm and value. Counts are positive; unseen arms get no row."""
-    distinct, ranks = np.unique(values, return_inverse=True)
-    order = np.argsort(arms * len(distinct) + ranks)  # Several times as fast as lexsort.
-    del distinct, ranks
+    # NumPy sorts integers of up to 16 bits in linear time.
+    order = np.lexsort((values, arms.astype(np.min_scalar_type(arms.max()))))
     arms, values = arms[order], values[order]
     new_arm = np.r_[True, arms[1:] != arms[:-1]]
     starts = np.flatnonzero(new_arm | np.r_[True, values[1:] != values[:-1]])
