@@ -4,9 +4,9 @@ Run with ``pytest bench/test_tables.py -s`` to see the ratios.
 """
 
 import csv
+import os
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -59,20 +59,19 @@ def split(path):
         return sum(1 for _ in csv.reader(file))
 
 
-def seconds(function, path):
-    start = time.perf_counter()
-    function(path)
-    return time.perf_counter() - start
+def timed(function, *arguments, **options):
+    """The result and its user CPU time, which a busy machine disturbs least."""
+    start = os.times().user
+    return function(*arguments, **options), os.times().user - start
 
 
 @pytest.mark.benchmark(group="tables")
 def test_time_grows_linearly(benchmark, logs):
-    small = min(seconds(load, logs[SMALL][0]) for _ in range(2))
-    bare = min(seconds(split, logs[SMALL][0]) for _ in range(2))
+    small = np.mean([timed(load, logs[SMALL][0])[1] for _ in range(3)])
+    bare = np.mean([timed(split, logs[SMALL][0])[1] for _ in range(3)])
     path, means = logs[LARGE]
-    start = time.perf_counter()
-    table = benchmark.pedantic(load, (path,), rounds=1)
-    ratio = (time.perf_counter() - start) / small
+    table, large = timed(benchmark.pedantic, load, (path,), rounds=1)
+    ratio = large / small
     benchmark.extra_info.update(ten_times_the_rows=ratio, over_bare_csv=small / bare)
     print(f"\n10 times the rows: {ratio:.1f} times the time; {small / bare:.1f} times csv.reader's")
 

@@ -117,8 +117,13 @@ def _table(
             f"the most is {observations.max():.0f}"
         )
     used = (counts > 0) & kept[rows.arms][:, None]
-    arms = np.broadcast_to(rows.arms[:, None], counts.shape)[used]
-    values = np.broadcast_to(values, counts.shape)[used]
-    outcomes = pool(arms, values, counts[used].astype(np.int64, copy=False))
+
+    def flat(array: NDArray[Any]) -> NDArray[Any]:
+        spread = np.broadcast_to(array, counts.shape)
+        return spread.reshape(-1) if used.all() else spread[used]  # A whole log needs no copy.
+
+    outcomes = pool(
+        flat(rows.arms[:, None]), flat(values), flat(counts).astype(np.int64, copy=False)
+    )
     names = None if rows.names is None else tuple(rows.names[k] for k in np.flatnonzero(kept))
     return Table(outcomes, names, int(np.count_nonzero(np.bincount(rows.arms)) - kept.sum()))

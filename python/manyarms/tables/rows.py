@@ -47,7 +47,7 @@ def read_rows(
     row_filter = RowFilter(where, origin, doubt_points=continental)
     codes: dict[str, int] = {"": -1}
     number_of = cache(lambda cell: codes.setdefault(label(cell), len(codes) - 1))
-    parts = []
+    buffers = [bytearray() for _ in range(4)]  # They grow in place, unlike a list of arrays.
     total = 0
     for lines, columns, first in map(row_filter.apply, blocks):
         if (total := total + len(lines)) > MAX_ROWS:
@@ -63,12 +63,15 @@ def read_rows(
             filled |= arms >= 0
         elif not filled.all():
             filled |= each(lambda cell: label(cell) != "", first, bool)
-        parts.append((lines[filled], numbers[filled], arms[filled], says_total(first)[filled]))
+        for buffer, part in zip(buffers, (lines, numbers, arms, says_total(first)), strict=True):
+            buffer += part[filled].tobytes()
     reader.finish()
     row_filter.finish()
-    if not any(len(part[0]) for part in parts):
+    if not buffers[0]:
         raise origin.error("there are no rows of data")
-    lines, numbers, arms, titled = map(np.concatenate, zip(*parts, strict=True))
+    lines, arms = np.frombuffer(buffers[0], np.int64), np.frombuffer(buffers[2], np.int64)
+    numbers = np.frombuffer(buffers[1], np.float64).reshape(len(lines), -1)
+    titled = np.frombuffer(buffers[3], bool)
     if arm is None:
         return Rows(origin, lines, numbers, np.arange(len(lines)), None, titled)
     names = list(codes)[1:]
