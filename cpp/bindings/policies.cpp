@@ -3,7 +3,7 @@
 
 #include "bindings/bindings.hpp"
 #include "engines/player.hpp"
-#include "policies/growth.hpp"
+#include "math/divergence.hpp"
 #include "policies/policy.hpp"
 
 namespace manyarms {
@@ -75,9 +75,7 @@ void bind_policies(py::module_& module) {
           },
           "start"_a)
       .def("expected_arms", &Policy::expected_arms, "horizon"_a);
-  module.def(
-      "arms_by", [](double growth, u64 round) { return Growth(growth).arms_by(round); }, "growth"_a,
-      "round"_a);
+  module.def("kl_upper_bound", &upper_bound, "mean"_a, "budget"_a);
 }
 
 }  // namespace manyarms

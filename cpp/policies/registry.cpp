@@ -1,7 +1,16 @@
 #include "policies/policy.hpp"
 
 // One line for each policy. Its file defines make_<name>.
-#define MANYARMS_POLICIES(X) X(ucbv)
+#define MANYARMS_POLICIES(X) \
+  X(cbt) \
+  X(greedy) \
+  X(halving) \
+  X(imoss) \
+  X(kl_lucb) \
+  X(klair) \
+  X(siri) \
+  X(targets) \
+  X(ucbv)
 
 namespace manyarms {
 

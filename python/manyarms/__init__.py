@@ -1,7 +1,11 @@
 """Bandits with more arms than anyone can try."""
 
 from manyarms._version import VERSION as __version__
+from manyarms.policies.anytime import IMOSS, KLAIR
 from manyarms.policies.base import Player, Policy
+from manyarms.policies.greedy import Greedy
+from manyarms.policies.identification import KLLUCB, BracketedHalving, SiRI
+from manyarms.policies.targets import CBT, EmpiricalCBT, SuccessRun, TwoTarget
 from manyarms.policies.ucbv import UCBAIR, UCBF, UCBV
 from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.distribution import DistributionReservoir
@@ -13,19 +17,29 @@ from manyarms.simulation.simulate import simulate
 from manyarms.simulation.trace import Trace, trace
 
 __all__ = [
+    "CBT",
+    "IMOSS",
+    "KLAIR",
+    "KLLUCB",
     "UCBAIR",
     "UCBF",
     "UCBV",
     "Bernoulli",
     "Beta",
+    "BracketedHalving",
     "DistributionReservoir",
+    "EmpiricalCBT",
+    "Greedy",
     "Player",
     "Policy",
     "PowerReservoir",
     "Reservoir",
     "Result",
+    "SiRI",
+    "SuccessRun",
     "TableReservoir",
     "Trace",
+    "TwoTarget",
     "__version__",
     "simulate",
     "trace",

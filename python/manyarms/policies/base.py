@@ -33,6 +33,12 @@ class Problem:
     tail_constant: float | None = None
     binary: bool | None = None
 
+    @property
+    def rounds(self) -> int:
+        """The horizon, for a policy that cannot run without one."""
+        assert self.horizon is not None
+        return self.horizon
+
 
 class Player(Protocol):
     """One run of a policy written in Python. Arms are numbered from 0 as they enter."""
@@ -122,17 +128,16 @@ class BuiltIn(Policy):
         lists = {name: np.atleast_1d(value).tolist() for name, value in settings.items()}
         return _core.Policy.built_in(self._core_name, lists)
 
-    def _knowing(self, problem: Problem, *names: str, instead: str | None = None) -> Self:
-        """A copy in which these settings, where None, are the problem's."""
-        facts = {name: getattr(problem, name) for name in names if getattr(self, name) is None}
-        for name, value in facts.items():
-            if value is None:
-                other = f", or {instead}=" if instead else ""
-                raise ValueError(
-                    f"{type(self).__name__} needs {name}, which is not known for these arms: "
-                    f"give it {name}={other}"
-                )
-        return dataclasses.replace(self, **facts)
+    def _fact(self, problem: Problem, name: str, instead: str | None = None) -> float:
+        """The setting of this name or, where it is None, what the problem knows."""
+        for source in (self, problem):
+            if (value := getattr(source, name)) is not None:
+                return float(value)
+        other = f", or {instead}=" if instead else ""
+        raise ValueError(
+            f"{type(self).__name__} needs {name}, which is not known for these arms: "
+            f"give it {name}={other}"
+        )
 
     def __repr__(self) -> str:
         changed = [

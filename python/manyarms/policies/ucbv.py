@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from manyarms import _checks, _core
+from manyarms.policies._roots import ceil_power
 from manyarms.policies.base import (
     BuiltIn,
     CoreSettings,
@@ -76,14 +77,12 @@ class _Growing(_UcbvIndex):
         _checks.optional_number("best_mean", self.best_mean, at_least=low, at_most=high)
         if self.growth is not None:
             return self
-        known = self._knowing(problem, "beta", instead="growth")
-        assert known.beta is not None
-        if known.beta < 1 or problem.best_mean is not None:
-            known = known._knowing(problem, "best_mean", instead="growth")
-        beta = known.beta
-        assert beta is not None
-        imperfect = known.best_mean is not None and problem.scale.to_unit(known.best_mean) < 1
-        return dataclasses.replace(known, growth=growth_exponent(beta, imperfect))
+        beta = self._fact(problem, "beta", instead="growth")
+        best = self.best_mean
+        if beta < 1 or problem.best_mean is not None:
+            best = self._fact(problem, "best_mean", instead="growth")
+        growth = growth_exponent(beta, best is not None and problem.scale.to_unit(best) < 1)
+        return dataclasses.replace(self, beta=beta, best_mean=best, growth=growth)
 
 
 def growth_exponent(beta: float, imperfect: bool) -> float:
@@ -147,8 +146,7 @@ class UCBF(_Growing):
 
     def _arrivals(self, problem: Problem) -> CoreSettings:
         assert self.growth is not None
-        assert problem.horizon is not None
-        return {"arms": _core.arms_by(self.growth, problem.horizon)}
+        return {"arms": ceil_power(problem.rounds, self.growth)}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

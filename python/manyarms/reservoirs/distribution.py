@@ -80,7 +80,7 @@ class DistributionReservoir(Reservoir):
                 f"dist.ppf({shares[first]:g}) is {means[first]:g}, but arm means must lie between "
                 f"0 and best_mean ({self.best_mean:g}): truncate or rescale dist"
             )
-        return means.clip(max=self.best_mean)
+        return np.asarray(np.minimum(means, self.best_mean))
 
     @property
     def binary(self) -> bool:

@@ -1,0 +1,36 @@
+// The schedule of indices that explore an arm until it has its share of the rounds, t / K.
+#pragma once
+
+#include "policies/arrivals.hpp"
+
+namespace manyarms {
+
+// A held span is a quarter as long as the time before it.
+inline u64 span_end(u64 round) { return round + (round - 1) / 4; }
+
+// With "held", t and K are those at the end of the span. Otherwise K counts the arms played before
+// round t.
+class FairShare final : public Arrivals {
+ public:
+  explicit FairShare(const Settings& settings)
+      : Arrivals(settings), held_(settings.number("held") != 0) {}
+
+  [[nodiscard]] bool held() const override { return held_; }
+
+  u64 open(u64 round, const Census& /*census*/) override {
+    if (!held_) return never;
+    const u64 last = span_end(round);
+    share_ = real(last) / real(expected_arms(last));
+    return last;
+  }
+
+  [[nodiscard]] double exploration(u64 round, u64 arms) const override {
+    return held_ ? share_ : real(round) / real(arms);
+  }
+
+ private:
+  bool held_;
+  double share_ = 0;
+};
+
+}  // namespace manyarms

@@ -1,0 +1,17 @@
+// The index with no exploration.
+#pragma once
+
+#include "random/tally.hpp"
+
+namespace manyarms {
+
+struct MeanIndex {
+  double exploration;
+
+  static double value(const Moments& arm) { return arm.mean(); }
+  static bool covers(const Moments& /*now*/, double deficit, double /*pulls*/, double /*level*/) {
+    return deficit < 0;
+  }
+};
+
+}  // namespace manyarms

@@ -1,0 +1,51 @@
+// SiRI (Carpentier and Valko, 2015): the arm with the largest index has its pulls doubled.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <queue>
+#include <vector>
+
+#include "engines/above.hpp"
+#include "policies/player_policy.hpp"
+
+namespace manyarms {
+namespace {
+
+class Siri final : public Player {
+ public:
+  Siri(const Settings& settings, const Setup& /*setup*/)
+      : arms_(settings.count("arms")),
+        confidence_(settings.number("confidence")),
+        ceiling_(2 * real(static_cast<u64>(std::bit_width(arms_)) - 1) / std::min(settings.number("beta"), 2.0) * ln(2) -
+                 ln(settings.number("risk"))) {}
+
+  Move choose(u64 /*round*/) override {
+    if (pulls_.size() < arms_) return {};
+    const u32 arm = ranking_.top().arm;
+    ranking_.pop();
+    return {arm, pulls_[arm]};
+  }
+
+  // The index is m + 2 sqrt(C g / s) + 2 C g / s, with g = ln+(2^(2 floor(log2 K) / b) / (s risk)).
+  void update(u32 arm, const Moments& record, double /*gain*/) override {
+    if (arm == pulls_.size()) pulls_.emplace_back();
+    pulls_[arm] = whole(record.pulls);
+    const double width = confidence_ * std::max(ceiling_ - ln(record.pulls), 0.0) / record.pulls;
+    ranking_.push({record.mean() + 2 * std::sqrt(width) + 2 * width, arm});
+  }
+
+ private:
+  u64 arms_;
+  double confidence_;
+  double ceiling_;  // g at one pull
+  std::vector<u64> pulls_;
+  std::priority_queue<Contender> ranking_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> make_siri(const Settings& settings) {
+  return player_policy<Siri>(settings);
+}
+
+}  // namespace manyarms

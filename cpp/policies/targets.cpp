@@ -1,0 +1,41 @@
+// The two-target policy (Bonald and Proutiere, 2013), for rewards of 0 and 1. With one failure
+// allowed, it is the non-recalling success run (Berry, Chen, Zame, Heath and Shepp, 1997).
+#include "policies/growth.hpp"
+#include "policies/player_policy.hpp"
+
+namespace manyarms {
+namespace {
+
+class Targets final : public Player {
+ public:
+  Targets(const Settings& settings, const Setup& /*setup*/)
+      : first_(settings.number("first")),
+        second_(settings.number("second")),
+        failures_(settings.number("failures")) {}
+
+  Move choose(u64 /*round*/) override { return next_; }
+
+  void update(u32 arm, const Moments& record, double /*gain*/) override {
+    const double failures = record.pulls - record.sum;
+    const bool missed_first = failures > 0 && record.sum < first_;
+    if (missed_first || (failures >= failures_ && record.sum < second_)) {
+      next_ = {};
+    } else {
+      next_ = {arm, record.sum >= std::max(first_, second_) ? never : 1};
+    }
+  }
+
+ private:
+  double first_;
+  double second_;
+  double failures_;
+  Move next_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> make_targets(const Settings& settings) {
+  return player_policy<Targets>(settings);
+}
+
+}  // namespace manyarms

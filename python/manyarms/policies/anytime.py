@@ -1,0 +1,70 @@
+"""Index policies that need to know nothing about the reservoir or the horizon."""
+
+from dataclasses import dataclass
+
+from manyarms import _checks
+from manyarms.policies.base import BuiltIn, CoreSettings, Problem, exponent, setting
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class KLAIR(BuiltIn):
+    """The policy to use when β, μ* and the horizon are all unknown. It has no proof.
+
+    It pulls the arm with the largest q such that s·kl(m, q) ≤ ½·ln⁺(t/(K·s)), for s pulls of mean
+    m among K arms, where kl is the Bernoulli divergence. t and K are held over spans of 25%.
+
+    Parameters
+    ----------
+    growth
+        By default, arms enter for as long as the data say that they are worth their cost. A number
+        in (0, 1] fixes their count at t**growth instead.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> uniform = ma.PowerReservoir(beta=1)
+    >>> ours, papers = (
+    ...     ma.simulate(policy, uniform, 1e5, replications=50, rng=1).regret[:, -1].mean()
+    ...     for policy in (KLAIR(), ma.UCBAIR())
+    ... )
+    >>> bool(ours < papers / 10)
+    True
+    """
+
+    _core_name = "klair"
+
+    growth: float | None = setting(exponent)
+
+    def _core_settings(self, problem: Problem) -> CoreSettings:
+        return {**super()._core_settings(problem), "held": True}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class IMOSS(BuiltIn):
+    """The MOSS index with the arm-increasing rule.
+
+    With K arms played, round t draws a new arm if K < t**growth. Otherwise it pulls the arm with
+    the largest m + sqrt(0.55·ln⁺(t/(K·s))/s), for s pulls of mean m.
+
+    Parameters
+    ----------
+    growth
+        In (0, 1].
+    held
+        Hold t and K in the index over spans of 25%, which lets it run on the sweep engine.
+
+    References
+    ----------
+    Abraham, Nguyen and Devatine, "Bandits in Prod". They start with ten arms; this starts with one.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> ma.simulate(IMOSS(), ma.PowerReservoir(beta=1), 10_000, checkpoints=[100], rng=1).arms
+    array([[ 10, 100]])
+    """
+
+    _core_name = "imoss"
+
+    growth: float = setting(exponent, 0.5)
+    held: bool = setting(_checks.flag, False)

@@ -1,0 +1,46 @@
+"""The policy that does not explore."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Self
+
+from manyarms.policies._roots import ceil_power
+from manyarms.policies.base import BuiltIn, Problem, arm_count, positive, setting
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Greedy(BuiltIn):
+    """Pull each of a fixed number of arms once, then always the one with the best mean.
+
+    Parameters
+    ----------
+    arms
+        By default ⌈horizon**(β/2)⌉, and at most the horizon.
+    beta
+        By default, the reservoir's.
+
+    References
+    ----------
+    Bayati, Hamidi, Johari and Khosravi, "The Unreasonable Effectiveness of Greedy Algorithms in
+    Multi-Armed Bandit with Many Arms", NeurIPS 2020.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> ma.simulate(Greedy(), ma.PowerReservoir(beta=1), 10_000, rng=1).policy
+    Greedy(arms=100, beta=1)
+    """
+
+    _core_name = "greedy"
+
+    arms: int | None = setting(arm_count)
+    beta: float | None = setting(positive)
+
+    def _resolve(self, problem: Problem) -> Self:
+        if self.arms is not None:
+            return self
+        if problem.horizon is None:
+            raise ValueError("Greedy takes its number of arms from the horizon: give it arms=")
+        beta = self._fact(problem, "beta", instead="arms")
+        arms = ceil_power(problem.horizon, min(beta / 2, 1))
+        return dataclasses.replace(self, arms=arms, beta=beta)
