@@ -12,9 +12,13 @@ from manyarms.reservoirs.distribution import DistributionReservoir
 from manyarms.reservoirs.power import PowerReservoir
 from manyarms.reservoirs.rewards import Bernoulli, Beta
 from manyarms.reservoirs.table import TableReservoir
+from manyarms.results.comparison import Comparison
 from manyarms.results.result import Result
+from manyarms.results.storage import load
+from manyarms.simulation.compare import compare
 from manyarms.simulation.simulate import simulate
 from manyarms.simulation.trace import Trace, trace
+from manyarms.study.run import run_study
 
 __all__ = [
     "CBT",
@@ -27,6 +31,7 @@ __all__ = [
     "Bernoulli",
     "Beta",
     "BracketedHalving",
+    "Comparison",
     "DistributionReservoir",
     "EmpiricalCBT",
     "Greedy",
@@ -41,6 +46,9 @@ __all__ = [
     "Trace",
     "TwoTarget",
     "__version__",
+    "compare",
+    "load",
+    "run_study",
     "simulate",
     "trace",
 ]

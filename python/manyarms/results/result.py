@@ -1,5 +1,7 @@
 """The outcome of `simulate`."""
 
+import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +10,12 @@ from numpy.typing import NDArray
 
 from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
-from manyarms.results.statistics import estimate
+from manyarms.results import text
+from manyarms.results.outputs import Outputs
+from manyarms.results.statistics import METRICS, Estimate, estimate, metric_from
+
+#: The arrays that have a row for each replication.
+ARRAYS = (*METRICS, "stopped")
 
 
 class Arms(NamedTuple):
@@ -20,7 +27,7 @@ class Arms(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Outputs):
     """Regret over time, in the reservoir's own units. Printing it gives a short table.
 
     Attributes
@@ -42,9 +49,19 @@ class Result:
     seed
         ``rng=result.seed`` repeats the run.
     policy, reservoir
-        What ran, the policy with the settings that it took from the reservoir.
+        What ran, the policy with the settings that it took from the reservoir. After `load`,
+        None for what a file only describes: a table, or a user's distribution or policy.
     metadata
         The same as JSON values, with the versions of the package and the tape.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> result = ma.simulate(ma.UCBAIR(), ma.PowerReservoir(1), 100, replications=5, rng=1)
+    >>> result.times
+    array([  1,   2,   4,   8,  16,  32,  64, 100])
+    >>> result.estimate("arms").mean
+    array([ 1.,  2.,  2.,  3.,  4.,  6.,  8., 10.])
     """
 
     times: NDArray[np.int64]
@@ -66,5 +83,30 @@ class Result:
     def replications(self) -> int:
         return len(self.regret)
 
+    def estimate(self, metric: str = "regret") -> Estimate:
+        """The ``mean`` at each checkpoint, and the ``low`` and ``high`` ends of its 95% interval.
+
+        Parameters
+        ----------
+        metric
+            ``"regret"``, ``"simple_regret"`` or ``"arms"``.
+        """
+        return estimate(getattr(self, metric_from(metric)))
+
+    def _named(self) -> Mapping[str, "Result"]:
+        return {text.policy_name(self): self}
+
     def __repr__(self) -> str:
-        return f"{self.policy} on {self.reservoir}: {estimate(self.regret[:, -1])}"
+        return text.of_result(self)
+
+
+def joined(parts: Sequence[Result], replications: int | None = None) -> Result:
+    """Consecutive parts of one job as one result, cut to so many replications."""
+    rows: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts])[:replications]
+        for name in ARRAYS
+    }
+    if parts[0].final_arms is not None:
+        kept = [arms for part in parts for arms in part.final_arms or ()]
+        rows["final_arms"] = tuple(kept[:replications])
+    return dataclasses.replace(parts[0], **rows)

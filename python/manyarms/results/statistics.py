@@ -1,10 +1,20 @@
 """Means over replications, with their intervals."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+#: What is recorded at each checkpoint, with its name on a plot.
+METRICS = {"regret": "regret", "simple_regret": "simple regret", "arms": "arms tried"}
+
+
+def metric_from(name: object) -> str:
+    """A key of `METRICS`, which may be spelled with a hyphen."""
+    if not isinstance(name, str) or (metric := name.replace("-", "_")) not in METRICS:
+        raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {name!r:.60}")
+    return metric
 
 
 class Estimate(NamedTuple):
@@ -23,6 +33,11 @@ def estimate(samples: NDArray[np.float64] | NDArray[np.int64]) -> Estimate:
         return Estimate(mean, mean * math.nan, mean * math.nan)
     reach = _student(size - 1) * np.std(samples, axis=0, ddof=1) / math.sqrt(size)
     return Estimate(mean, mean - reach, mean + reach)
+
+
+def paired(first: NDArray[Any], second: NDArray[Any]) -> Estimate:
+    """For ``first - second``, where rows of the same number met the same arms and rewards."""
+    return estimate(first - second)
 
 
 def _student(freedom: int) -> float:

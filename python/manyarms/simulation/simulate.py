@@ -1,12 +1,14 @@
 """Replications of one policy on one reservoir."""
 
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from typing import Any
 
 from manyarms import _checks
 from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
 from manyarms.results.result import Result
+from manyarms.simulation.dispatch import run_all
 from manyarms.simulation.job import Job
 from manyarms.simulation.progress import ProgressOption, reporting
 
@@ -20,6 +22,7 @@ def simulate(
     rng: Any = None,
     checkpoints: float | Iterable[float] | None = None,
     threads: int | None = None,
+    executor: Executor | None = None,
     progress: ProgressOption = None,
     keep_arms: bool = False,
 ) -> Result:
@@ -40,7 +43,11 @@ def simulate(
         The rounds to record, or how many to space evenly on a log scale. The horizon is always
         among them. By default, the powers of two, which cost no time.
     threads
-        How many replications run at once. By default, one on each core.
+        How many replications run at once. By default, one on each core. With an executor, how
+        many run at once in each of its tasks; by default one.
+    executor
+        Any ``concurrent.futures.Executor`` to run them on, such as a process pool or Dask's
+        ``client.get_executor()``. The arrays are the same as without one.
     progress
         True or False for a bar on stderr, or a function that takes the share done. By default a
         terminal gets a bar.
@@ -64,4 +71,4 @@ def simulate(
         policy, reservoir, horizon, rng=rng, checkpoints=checkpoints, keep_arms=keep_arms
     )
     with reporting(progress, type(policy).__name__) as report:
-        return job.run(range(count), threads, report)
+        return run_all([job], count, threads, executor, report)[0]

@@ -1,0 +1,72 @@
+"""The ``manyarms`` command. Each subcommand is one function, in a file of its name."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from manyarms._version import VERSION
+from manyarms.results.text import printable
+
+if TYPE_CHECKING:
+    from cyclopts import App
+
+
+def _app() -> "App":
+    from cyclopts import App, Parameter
+
+    from manyarms.cli import plot, run, show
+
+    app = App(
+        name="manyarms",
+        help="Bandits with more arms than anyone can try.",
+        version=VERSION,
+        default_parameter=Parameter(negative=(), show_default=False),
+    )
+    app.command(run.run)
+    app.command(show.show)
+    app.command(plot.plot)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code: 1 for an error, 2 for bad usage, 130 for Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        from cyclopts import CycloptsError
+
+        try:
+            command, bound, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)
+        except CycloptsError as error:
+            return _fail(2, " ".join(str(error).split()))
+        command(*bound.args, **bound.kwargs)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _fail(130, "interrupted")
+    except BrokenPipeError:  # the reader has seen enough; Python must not flush again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        return _fail(1, *_explain(error))
+    return 0
+
+
+def _explain(error: Exception) -> list[str]:
+    from manyarms.study.file import StudyError
+
+    if isinstance(error, StudyError):
+        return str(error).splitlines()
+    if isinstance(error, OSError) and error.filename is not None:
+        return [f"{error.filename}: {error.strerror}"]
+    if isinstance(error, MemoryError) and not str(error):
+        return ["out of memory"]
+    expected = (ValueError, TypeError, OSError, MemoryError, ImportError, RuntimeError)
+    return [str(error) if isinstance(error, expected) else f"{type(error).__name__}: {error}"]
+
+
+def _fail(code: int, *lines: str) -> int:
+    for line in lines:
+        print(f"manyarms: {printable(line)}", file=sys.stderr)
+    return code

@@ -1,0 +1,185 @@
+"""The result file: NumPy arrays and JSON in one .npz, with no pickle."""
+
+import contextlib
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyarms import _checks
+from manyarms._files import PathLike, replacing
+from manyarms.policies import by_name
+from manyarms.policies.base import Policy
+from manyarms.reservoirs.base import Reservoir
+from manyarms.reservoirs.power import PowerReservoir
+from manyarms.reservoirs.rewards import Bernoulli, Beta
+from manyarms.results.comparison import Comparison
+from manyarms.results.outputs import Outputs
+from manyarms.results.result import ARRAYS, Arms, Result
+from manyarms.simulation import memory
+
+FORMAT = "manyarms-result"
+VERSION = 1
+
+
+class _Newer(Exception):
+    pass
+
+
+def save(outputs: Outputs, path: PathLike) -> None:
+    entries = []
+    arrays: dict[str, Any] = {}
+    for index, (name, result) in enumerate(outputs._named().items()):
+        own = {key: getattr(result, key) for key in ("times", *ARRAYS)}
+        if result.final_arms is not None:
+            for key, columns in zip(
+                Arms._fields, zip(*result.final_arms, strict=True), strict=True
+            ):
+                own[key] = np.concatenate(columns)
+            own["sizes"] = np.array([len(arms.pulls) for arms in result.final_arms], np.int64)
+        arrays |= {f"{index}/{key}": values for key, values in own.items()}
+        entries.append({"name": name, "keep_arms": "sizes" in own, "metadata": result.metadata})
+    kind = "comparison" if isinstance(outputs, Comparison) else "result"
+    header = {"format": FORMAT, "version": VERSION, "kind": kind, "results": entries}
+    arrays["metadata"] = np.array(json.dumps(header, allow_nan=False).encode())
+    with replacing(path) as file:
+        np.savez(file, **arrays)
+
+
+def load(path: PathLike) -> Result | Comparison:
+    """Read what `Result.save` or `Comparison.save` wrote.
+
+    Built-in policies and power reservoirs are rebuilt. Others are described in ``metadata``,
+    with None in their place. Nothing in the file is run.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, of another kind, or in a newer format.
+    MemoryError
+        Before unpacking, if its arrays would not fit.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import manyarms as ma
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     ma.simulate(ma.UCBV(arms=5), ma.PowerReservoir(2), 100, rng=3).save(f"{folder}/a.npz")
+    ...     result = load(f"{folder}/a.npz")
+    >>> result.policy, result.reservoir.beta, result.seed
+    (UCBV(arms=5), 2.0, 3)
+    """
+    import zipfile
+
+    path = Path(path)
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is not a file; a result is one .npz file")
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+                memory.room_after({f"unpacking {path}": size})
+                return _decode(lambda key: _array(archive, key))
+        except _Newer as error:
+            raise ValueError(
+                f"{path} has format version {error}, and this manyarms reads version {VERSION}: "
+                "upgrade it"
+            ) from None
+        except MemoryError:
+            raise
+        except Exception as error:  # zipfile, zlib, NumPy and json each have their own kinds
+            raise ValueError(
+                f"{path} is damaged, or is not a manyarms result ({error!s:.120})"
+            ) from error
+
+
+def _array(archive: Any, key: str) -> NDArray[Any]:
+    """Unlike ``np.load``, this always checks the CRC, and takes no memory on a header's word."""
+    with archive.open(f"{key}.npy") as member:
+        np.lib.format.read_magic(member)
+        shape, fortran, dtype = np.lib.format.read_array_header_1_0(member)
+        data = bytearray()
+        while block := member.read(2**20):
+            data += block
+    return np.frombuffer(data, dtype).reshape(shape, order="F" if fortran else "C")
+
+
+def _decode(read: Callable[[str], NDArray[Any]]) -> Result | Comparison:
+    header = json.loads(read("metadata").item())
+    if header["format"] != FORMAT:
+        raise ValueError(f"its format is {header['format']!r}")
+    if _checks.count("version", header["version"]) > VERSION:
+        raise _Newer(header["version"])
+    json.dumps(header, allow_nan=False)
+    entries = header["results"]
+    named = {entry["name"]: _result(read, index, entry) for index, entry in enumerate(entries)}
+    if len(named) != len(entries):
+        raise ValueError("two results have one name")
+    comparison = Comparison(named)
+    for result in named.values():
+        repr(result)  # reads every part of the description that tables and plots use
+    if header["kind"] == "comparison":
+        return comparison
+    if header["kind"] != "result" or len(named) != 1:
+        raise ValueError(f"it has {len(named)} results of the kind {header['kind']!r}")
+    return comparison[comparison.baseline]
+
+
+def _result(read: Callable[[str], NDArray[Any]], index: int, entry: Mapping[str, Any]) -> Result:
+    def array(key: str, dtype: type, *shape: int) -> NDArray[Any]:
+        values = read(f"{index}/{key}")
+        if not np.can_cast(values.dtype, dtype, "equiv") or values.shape != (
+            shape or (values.size,)
+        ):
+            raise ValueError(f"{key} has the wrong type or shape")
+        signed = key.endswith("means")
+        if not values.size or not (signed or (np.isfinite(values).all() and values.min() >= 0)):
+            raise ValueError(f"{key} has impossible values")
+        return values.astype(dtype, copy=False)
+
+    metadata = entry["metadata"]
+    times, stopped = array("times", np.int64), array("stopped", np.int64)
+    if (np.diff(times, prepend=0) <= 0).any() or times[-1] != metadata["horizon"]:
+        raise ValueError("times must rise to the horizon")
+    if not (metadata["seed"].isdecimal() and isinstance(metadata["package_version"], str)):
+        raise ValueError("the seed and the package's version must be text")
+    final_arms = None
+    if entry["keep_arms"]:
+        ends = array("sizes", np.int64, len(stopped)).cumsum()
+        columns = (
+            np.split(array(key, np.int64 if key == "pulls" else np.float64, ends[-1]), ends[:-1])
+            for key in Arms._fields
+        )
+        final_arms = tuple(map(Arms, *columns))
+    shape = len(stopped), len(times)
+    return Result(
+        times=times,
+        regret=array("regret", np.float64, *shape),
+        simple_regret=array("simple_regret", np.float64, *shape),
+        arms=array("arms", np.int64, *shape),
+        stopped=stopped,
+        final_arms=final_arms,
+        seed=int(metadata["seed"]),
+        policy=_policy(metadata["policy"]),
+        reservoir=_reservoir(metadata["reservoir"]),
+        metadata=metadata,
+    )
+
+
+def _policy(description: Mapping[str, Any]) -> Policy | None:
+    if description.get("built_in"):
+        # The arrays are worth having even if this version has no such policy or setting.
+        with contextlib.suppress(TypeError, ValueError):
+            return by_name(description["name"])(**description["settings"])
+    return None
+
+
+def _reservoir(description: Mapping[str, Any]) -> Reservoir | None:
+    if description["kind"] != "power":
+        return None
+    model = description["rewards"]
+    rewards = Bernoulli() if model["kind"] == "bernoulli" else Beta(model["concentration"])
+    return PowerReservoir(description["beta"], description["best_mean"], rewards)

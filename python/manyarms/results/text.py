@@ -1,0 +1,130 @@
+"""Results as short tables for a terminal."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from manyarms.results.statistics import Estimate, estimate, paired
+
+if TYPE_CHECKING:
+    from manyarms.results.result import Result
+
+_ROWS = 6
+
+
+def printable(name: str) -> str:
+    """With escapes in place of characters that would steer a terminal or break a line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in name)
+
+
+def policy_name(result: "Result") -> str:
+    return str(result.metadata["policy"].get("name", "policy"))
+
+
+def reservoir_name(reservoir: Mapping[str, Any]) -> str:
+    """A few words for a reservoir's description."""
+    if reservoir["kind"] == "table":
+        return str(reservoir["source"].get("file") or "table")
+    if reservoir["kind"] == "power":
+        return f"power tail, beta {reservoir['beta']:g}, best mean {reservoir['best_mean']:.7g}"
+    return str(reservoir.get("name", reservoir["kind"]))
+
+
+def of_result(result: "Result") -> str:
+    """What ran, and the means at a few checkpoints that end with the horizon."""
+    last = len(result.times) - 1
+    shown = np.arange(last, -1, -math.ceil((last + 1) / _ROWS))[::-1]
+    regret = estimate(result.regret[:, shown])
+    columns = {
+        "round": [f"{time:,}" for time in result.times[shown]],
+        **_with_interval("regret", [Estimate(*row) for row in zip(*regret, strict=True)]),
+        "simple regret": list(map(_number, result.simple_regret[:, shown].mean(axis=0))),
+        "arms": list(map(_count, result.arms[:, shown].mean(axis=0))),
+    }
+    lines = [f"policy     {_policy(result)}", *_setting(result), "", *_table(columns, str.rjust)]
+    return "\n".join(map(printable, lines + _stops("the policy", result)))
+
+
+def of_comparison(results: Mapping[str, "Result"]) -> str:
+    """What ran, and each policy at the horizon."""
+    (baseline, first), *others = results.items()
+    columns = {
+        "policy": list(map(printable, results)),
+        **_with_interval("regret", [estimate(each.regret[:, -1]) for each in results.values()]),
+        "simple regret": [_number(each.simple_regret[:, -1].mean()) for each in results.values()],
+        "arms": [_count(each.arms[:, -1].mean()) for each in results.values()],
+    }
+    lines = [*_setting(first), "", *_table(columns, str.ljust)]
+    if others:
+        gaps = [paired(each.regret[:, -1], first.regret[:, -1]) for _, each in others]
+        columns = {"policy": columns["policy"][1:], **_with_interval("difference", gaps)}
+        lines += ["", f"Regret less that of {baseline}, on the same arms and rewards:"]
+        lines += _table(columns, str.ljust)
+    for name, result in results.items():
+        lines += _stops(name, result)
+    return "\n".join(map(printable, lines))
+
+
+def _policy(result: "Result") -> str:
+    if result.policy is not None:
+        return repr(result.policy)
+    settings = result.metadata["policy"].get("settings", {})
+    return f"{policy_name(result)}({', '.join(f'{k}={v}' for k, v in settings.items())})"
+
+
+def _setting(result: "Result") -> list[str]:
+    reservoir = result.metadata["reservoir"]
+    facts = [reservoir_name(reservoir)]
+    if reservoir["kind"] == "table":
+        low, high = reservoir["reward_range"]
+        facts += [
+            _counted(reservoir["rows"], "row"),
+            f"{reservoir['left_out']:,} left out",
+            f"{'rewards' if reservoir['maximize'] else 'losses'} {low:.7g} to {high:.7g}",
+        ]
+    if reservoir["kind"] != "power" and "best_mean" in reservoir:
+        facts.append(f"best mean {reservoir['best_mean']:.7g}")
+    if rewards := reservoir.get("rewards"):
+        spread = f" of concentration {rewards['concentration']:g}" if len(rewards) > 1 else ""
+        facts.append(f"{rewards['kind'].title()} rewards{spread}")
+    size = f"{_counted(result.replications, 'replication')} of {_counted(result.horizon, 'round')}"
+    return [f"reservoir  {', '.join(facts)}", f"run        {size}, seed {result.seed}"]
+
+
+def _stops(name: str, result: "Result") -> list[str]:
+    rounds = result.stopped[result.stopped > 0]
+    if not rounds.size:
+        return []
+    share = f"{rounds.size:,} of {_counted(result.replications, 'replication')}"
+    return ["", f"In {share} {name} stopped, on average after round {_count(rounds.mean())}."]
+
+
+def _with_interval(title: str, rows: Sequence[Estimate]) -> dict[str, list[str]]:
+    means = [_number(row.mean) for row in rows]
+    if np.isnan(rows[0].low):
+        return {title: means}
+    intervals = [f"{_number(row.low)} to {_number(row.high)}" for row in rows]
+    return {f"mean {title}": means, "95% interval": intervals}
+
+
+def _table(columns: Mapping[str, list[str]], align_first: Any) -> list[str]:
+    padded = []
+    for index, (title, cells) in enumerate(columns.items()):
+        width = max(map(len, [title, *cells]))
+        align = str.rjust if index else align_first
+        padded.append([align(cell, width) for cell in [title, *cells]])
+    return ["   ".join(row) for row in zip(*padded, strict=True)]
+
+
+def _number(value: Any) -> str:
+    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e16 else f"{value:.4g}"
+
+
+def _count(mean: Any) -> str:
+    return f"{mean:,.1f}".removesuffix(".0")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,172 @@
+"""Runs jobs here, or cuts them into tasks for an executor."""
+
+import dataclasses
+import itertools
+import json
+import math
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from typing import NamedTuple
+
+from manyarms.reservoirs.table import TableReservoir
+from manyarms.results.result import Result, joined
+from manyarms.simulation import memory, worker
+from manyarms.simulation.job import Job, thread_count
+from manyarms.simulation.progress import Report, part
+
+#: Long enough to hide the cost of sending a task, and short enough to lose without regret.
+TASK_SECONDS = 1.0
+MAX_TASKS_OUT = 1024
+
+#: Takes the job's place in the list, some of its replications, and their result.
+Receive = Callable[[int, range, Result], object]
+
+
+def run_all(
+    jobs: Sequence[Job], count: int, threads: int | None, executor: Executor | None, report: Report
+) -> list[Result]:
+    """The first ``count`` replications of each job."""
+    check(jobs, count, threads, executor)
+    if executor is None:
+        return [
+            job.run(range(count), threads, part(report, index, len(jobs)))
+            for index, job in enumerate(jobs)
+        ]
+    parts: list[dict[int, Result]] = [{} for _ in jobs]
+
+    def receive(index: int, replications: range, result: Result) -> None:
+        parts[index][replications.start] = result
+
+    distribute([(job, [range(count)]) for job in jobs], executor, threads or 1, receive, report)
+    return [joined([found.pop(start) for start in sorted(found)]) for found in parts]
+
+
+def check(jobs: Sequence[Job], count: int, threads: int | None, executor: Executor | None) -> int:
+    """Refuse jobs that would not fit here. Returns how many replications can run here at once."""
+    if not isinstance(executor, Executor | None):
+        raise TypeError(
+            "executor must be a concurrent.futures.Executor, such as a Dask client's "
+            f"get_executor(), not {executor!r:.60}"
+        )
+    wanted = thread_count(threads)
+    arms = [job.needs(0) for job in jobs]
+    results = sum(sum(job.needs(count).values()) for job in jobs) - sum(map(_total, arms))
+    largest = max(arms, key=_total) if executor is None else {}
+    room = memory.room_after(largest | {f"the results of {count:,} replications": results})
+    return min(wanted, 1 + room // max(_total(largest), 1))
+
+
+def _total(needs: dict[str, int]) -> int:
+    return sum(needs.values())
+
+
+class _Backlog:
+    """The replications of one job that have not been sent, and how fast they run."""
+
+    def __init__(self, index: int, job: Job, ranges: Iterable[range], threads: int) -> None:
+        self.index, self.job, self.threads = index, job, threads
+        self.ranges = deque(ranges)
+        self.size = sum(map(len, self.ranges))
+        self.per_second: float | None = None
+        self.sent = 0
+        self.since = 0.0
+        large = isinstance(job.reservoir, TableReservoir)
+        self.table = json.dumps(job.reservoir.describe()) if large else None
+
+    def take(self) -> range | None:
+        """The next task's replications, or None to wait for a timing."""
+        if not self.ranges:
+            return None
+        if not self.sent:
+            self.since = time.monotonic()
+        if self.per_second is not None:
+            size = min(self.per_second * TASK_SECONDS, self.size / 16)
+        elif math.log(self.sent + 1, 4) <= (time.monotonic() - self.since) / TASK_SECONDS * 2:
+            size = 1  # the longer the first one takes, the more of them deserve a task each
+        else:
+            return None
+        size = math.ceil(size / self.threads) * self.threads
+        whole = self.ranges.popleft()
+        if whole[size:]:
+            self.ranges.appendleft(whole[size:])
+        self.sent += 1
+        return whole[:size]
+
+
+class _Task(NamedTuple):
+    number: int
+    ticket: str
+    backlog: _Backlog
+    replications: range
+
+
+def distribute(
+    jobs: Sequence[tuple[Job, Iterable[range]]],
+    executor: Executor,
+    threads: int,
+    receive: Receive,
+    report: Report,
+    tasks_out: int = MAX_TASKS_OUT,
+) -> None:
+    """Run each job's ranges of replications, and pass on the parts in the order they finish.
+
+    Tasks name their table and do not carry it. A worker that lacks it says so, and the task goes
+    out again with the table. An executor cannot address a worker, but the one that lacks a table
+    is idle, so it is the likeliest to get it.
+    """
+    threads = thread_count(threads)
+    backlogs = [_Backlog(index, *job, threads) for index, job in enumerate(jobs)]
+    total, finished = sum(backlog.size for backlog in backlogs), 0
+    out: dict[Future[worker.Done | worker.Lacking], _Task] = {}
+    numbers = itertools.count()
+    supplied: dict[tuple[str, str | None], int] = {}
+
+    def send(backlog: _Backlog, replications: range, with_table: bool = False) -> int:
+        # A new ticket also keeps Dask from answering a repeated call from its cache.
+        task = _Task(next(numbers), os.urandom(16).hex(), backlog, replications)
+        settings = dict(vars(backlog.job))
+        reservoir = settings.pop("reservoir")
+        worker.watched[task.ticket] = [0.0]
+        tickets.append(task.ticket)
+        future = executor.submit(
+            worker.work,
+            *(worker.versions(), worker.this_process(), task.ticket, settings, backlog.table),
+            *(reservoir if with_table or backlog.table is None else None, replications, threads),
+        )
+        out[future] = task
+        return task.number
+
+    tickets: list[str] = []
+    try:
+        while finished < total:
+            for backlog in backlogs:
+                while len(out) < tasks_out and (replications := backlog.take()):
+                    send(backlog, replications)
+            ready = wait(out, timeout=0.1, return_when=FIRST_COMPLETED).done
+            # Failures come last, so that what has finished is passed on first.
+            for future in sorted(ready, key=lambda f: (f.exception() is not None, out[f].number)):
+                number, ticket, backlog, replications = out.pop(future)
+                del worker.watched[ticket]
+                answer = future.result()
+                if isinstance(answer, worker.Done):
+                    backlog.per_second = len(replications) / max(answer.seconds, 1e-6)
+                    job = backlog.job
+                    result = dataclasses.replace(
+                        answer.result, policy=job.policy, reservoir=job.reservoir
+                    )
+                    receive(backlog.index, replications, result)
+                    finished += len(replications)
+                elif number > supplied.get(key := (answer.process, backlog.table), -1):
+                    supplied[key] = send(backlog, replications, with_table=True)
+                else:  # this task left before the table did
+                    send(backlog, replications)
+            running = sum(worker.watched[t.ticket][0] * len(t.replications) for t in out.values())
+            report((finished + running) / total)
+    finally:
+        for future in out:
+            future.cancel()
+        for ticket in tickets:
+            worker.watched.pop(ticket, None)

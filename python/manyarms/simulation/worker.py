@@ -1,0 +1,86 @@
+"""The part of a job that runs inside an executor."""
+
+import copy
+import dataclasses
+import os
+import platform
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from manyarms import _core, _version
+from manyarms.reservoirs.base import Reservoir
+from manyarms.results.result import Result
+from manyarms.simulation.job import Job
+
+_TABLES_KEPT = 8
+_tables: dict[str, Reservoir] = {}
+
+#: By ticket, the share done of each task that this process has sent out and still wants. An
+#: executor of threads reports its progress here, and learns here that it should stop.
+watched: dict[str, list[float]] = {}
+
+
+class Done(NamedTuple):
+    """Replications without their policy and reservoir, which the sender has."""
+
+    result: Result
+    seconds: float
+
+
+class Lacking(NamedTuple):
+    """The task named a table that this process has not been sent."""
+
+    process: str
+
+
+class _Abandoned(Exception):
+    pass
+
+
+def versions() -> str:
+    return f"manyarms {_version.VERSION} with tape version {_core.TAPE_VERSION}"
+
+
+def this_process() -> str:
+    return f"{platform.node()}, process {os.getpid()}"
+
+
+def work(
+    expected: str,
+    sender: str,
+    ticket: str,
+    settings: dict[str, Any],
+    table: str | None,
+    reservoir: Reservoir | None,
+    replications: range,
+    threads: int,
+) -> Done | Lacking:
+    """Run these replications. A reservoir that comes with a ``table`` key is kept for later."""
+    if versions() != expected:
+        raise RuntimeError(
+            f"a worker ({this_process()}) has {versions()}, and this run has {expected}: "
+            "install the same version everywhere"
+        )
+    if table is not None and reservoir is not None:
+        _tables[table] = reservoir
+        for old in list(_tables)[:-_TABLES_KEPT]:
+            _tables.pop(old, None)
+    if reservoir is None and (reservoir := _tables.get(table or "")) is None:
+        return Lacking(this_process())
+    # Threads must not share a policy written in Python, which may be its own player.
+    job = Job(reservoir=reservoir, **copy.deepcopy(settings))
+    report = _watch(ticket) if sender == this_process() else float
+    started = time.perf_counter()
+    result = job.run(replications, threads, report)
+    bare = dataclasses.replace(result, policy=None, reservoir=None)
+    return Done(bare, time.perf_counter() - started)
+
+
+def _watch(ticket: str) -> Callable[[float], None]:
+    def report(share: float) -> None:
+        if (done := watched.get(ticket)) is None:
+            raise _Abandoned
+        done[0] = share
+
+    return report
