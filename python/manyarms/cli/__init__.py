@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -43,8 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _fail(2, " ".join(str(error).split()))
         command(*bound.args, **bound.kwargs)
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        return _fail(130, "interrupted")
+    except KeyboardInterrupt as interrupt:
+        return _fail(130, str(interrupt) or "interrupted")
     except BrokenPipeError:  # the reader has seen enough; Python must not flush again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -62,6 +63,9 @@ def _explain(error: Exception) -> list[str]:
         return [f"{error.filename}: {error.strerror}"]
     if isinstance(error, MemoryError) and not str(error):
         return ["out of memory"]
+    if needed := re.search(r"give it (beta|tail_constant)=", str(error)):
+        flag = needed[1].replace("_", "-")
+        return [f"{error} (as in --policy NAME:{needed[1]}=1), or give the arms --{flag}"]
     expected = (ValueError, TypeError, OSError, MemoryError, ImportError, RuntimeError)
     return [str(error) if isinstance(error, expected) else f"{type(error).__name__}: {error}"]
 

@@ -96,8 +96,11 @@ def run(
                 raise ValueError(f"{flag(key)} cannot go with a study file, which settles that")
         if out is None:
             raise ValueError(f"the study {study} needs --out FOLDER for its results")
-        with _cluster(scheduler) as executor:
-            results = run_study(study, out, executor=executor, **where, **given)
+        try:
+            with _cluster(scheduler) as executor:
+                results = run_study(study, out, executor=executor, **where, **given)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt("interrupted; the same command resumes the study") from None
         tables = (f"== {printable(name)} ==\n{table}\n" for name, table in results.items())
         print(as_json(results) if json else "\n".join([*tables, printable(f"Saved in {out}")]))
         return

@@ -32,6 +32,7 @@ def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str) -> "Ax
     metric = metric_from(metric)
     if ax is None:
         ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+    shade = min(0.18, 0.5 / len(results))  # overlapping bands must stay lighter than any curve
     for index, (name, result) in enumerate(results.items(), len(_curves(ax))):
         mean, low, high = result.estimate(metric)
         colour = _COLOURS[index % len(_COLOURS)]
@@ -48,7 +49,7 @@ def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str) -> "Ax
             markersize=5,
         )
         if result.replications > 1:
-            ax.fill_between(result.times, low.clip(0), high, color=colour, alpha=0.18, linewidth=0)
+            ax.fill_between(result.times, low.clip(0), high, color=colour, alpha=shade, linewidth=0)
     ax.set(xscale="log", xlabel="round")
     ax.set_ylabel("mean " * (result.replications > 1) + METRICS[metric])
     _scale_to_fit(ax)

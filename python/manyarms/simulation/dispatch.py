@@ -146,6 +146,8 @@ def distribute(
                 while len(out) < tasks_out and (replications := backlog.take()):
                     send(backlog, replications)
             ready = wait(out, timeout=0.1, return_when=FIRST_COMPLETED).done
+            if any(future.cancelled() for future in ready):
+                raise RuntimeError("the executor cancelled a task: it was shut down, or was lost")
             # Failures come last, so that what has finished is passed on first.
             for future in sorted(ready, key=lambda f: (f.exception() is not None, out[f].number)):
                 number, ticket, backlog, replications = out.pop(future)
@@ -168,5 +170,4 @@ def distribute(
     finally:
         for future in out:
             future.cancel()
-        for ticket in tickets:
-            worker.watched.pop(ticket, None)
+        worker.forget(tickets, (backlog.table for backlog in backlogs))

@@ -5,7 +5,7 @@ import dataclasses
 import os
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from manyarms import _core, _version
@@ -13,6 +13,7 @@ from manyarms.reservoirs.base import Reservoir
 from manyarms.results.result import Result
 from manyarms.simulation.job import Job
 
+_INSTANCE = os.urandom(8).hex()
 _TABLES_KEPT = 8
 _tables: dict[str, Reservoir] = {}
 
@@ -43,7 +44,16 @@ def versions() -> str:
 
 
 def this_process() -> str:
-    return f"{platform.node()}, process {os.getpid()}"
+    """Containers can share a process id, and forks share everything else."""
+    return f"{_INSTANCE}-{os.getpid()}"
+
+
+def forget(tickets: Iterable[str], tables: Iterable[str | None]) -> None:
+    """Stop these tasks and drop these tables, if they are in this process."""
+    for ticket in tickets:
+        watched.pop(ticket, None)
+    for table in tables:
+        _tables.pop(table or "", None)
 
 
 def work(
@@ -59,13 +69,12 @@ def work(
     """Run these replications. A reservoir that comes with a ``table`` key is kept for later."""
     if versions() != expected:
         raise RuntimeError(
-            f"a worker ({this_process()}) has {versions()}, and this run has {expected}: "
+            f"a worker on {platform.node()} has {versions()}, and this run has {expected}: "
             "install the same version everywhere"
         )
     if table is not None and reservoir is not None:
         _tables[table] = reservoir
-        for old in list(_tables)[:-_TABLES_KEPT]:
-            _tables.pop(old, None)
+        forget([], list(_tables)[:-_TABLES_KEPT])
     if reservoir is None and (reservoir := _tables.get(table or "")) is None:
         return Lacking(this_process())
     # Threads must not share a policy written in Python, which may be its own player.

@@ -1,5 +1,6 @@
 """A study's folder: who may write to it, which settings it holds, and what its files are called."""
 
+import itertools
 import json
 import re
 import sqlite3
@@ -62,9 +63,26 @@ def claim(folder: Path, study: Study) -> tuple[int, dict[str, str]]:
             raise ValueError(f"{path} is not this study's, and would be lost: use another folder")
     for path in [*folder.glob(UNFINISHED), *folder.glob(f"{RUNS}/*/{UNFINISHED}")]:
         path.unlink()
+    if held is not None and not _covers(manifest["shown"], held["shown"]):
+        _set_aside(folder, [SUMMARY, *(f"{stem}.*" for stem in stems.values())])
     with replacing(folder / MANIFEST) as file:
         file.write(json.dumps(manifest, indent=1).encode())
     return int(manifest["shared"]["seed"]), stems
+
+
+def _covers(new: dict[str, Any], old: dict[str, Any]) -> bool:
+    """Whether the new outputs will hold all that the old ones do."""
+    return bool(new["replications"] >= old["replications"]) and all(
+        set(new[key]) >= set(old[key]) for key in ("reservoirs", "policies")
+    )
+
+
+def _set_aside(folder: Path, patterns: list[str]) -> None:
+    places = (folder / f"earlier-{number}" for number in itertools.count(1))
+    place = next(place for place in places if not place.exists())
+    for path in [path for pattern in patterns for path in folder.glob(pattern)]:
+        place.mkdir(exist_ok=True)
+        path.rename(place / path.name)
 
 
 def _manifest(study: Study) -> dict[str, Any]:
@@ -83,6 +101,11 @@ def _manifest(study: Study) -> dict[str, Any]:
         },
         "reservoirs": {name: identity(job.reservoir.describe()) for name, job in leads.items()},
         "policies": {name: policy.describe() for name, policy in study.policies.items()},
+        "shown": {
+            "replications": study.replications,
+            "reservoirs": list(leads),
+            "policies": list(study.policies),
+        },
     }
 
 
@@ -96,6 +119,8 @@ def _read(path: Path) -> dict[str, Any] | None:
         if _checks.count("version", held["version"]) <= VERSION:
             settings.seed("seed", held["shared"]["seed"])
             held["reservoirs"].keys() | held["policies"].keys()
+            _covers(held["shown"], held["shown"])
+            _checks.count("replications", held["shown"]["replications"])
             return held
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise ValueError(f"{path} is damaged, or is not a manyarms study's") from None

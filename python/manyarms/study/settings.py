@@ -76,7 +76,7 @@ def make_reservoir(values: Mapping[str, Any], folder: Path, spell: Any = str) ->
     kind = _kind(values, spell)
     rest = dict(values)
     if "table" in rest:
-        path = folder / Path(rest.pop("table")).expanduser()
+        path = folder / rest.pop("table")
         rest["maximize"] = not rest.pop("minimize", False)
         if kind == "a table of counts":
             return TableReservoir.from_counts(path, **rest)

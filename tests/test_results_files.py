@@ -1,0 +1,195 @@
+"""`save` and `load`."""
+
+import errno
+import json
+import os
+import zipfile
+
+import manyarms as ma
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from manyarms.cli.output import as_grid
+from manyarms.policies import BUILT_IN
+from manyarms.results.exports import as_json
+from scipy import stats
+from study_support import AWKWARD_NAMES, FIXTURES, UNIFORM, Alternate, assert_same
+
+SAMPLE = FIXTURES / "comparison-v1.npz"
+fuzz = settings(
+    max_examples=int(os.environ.get("MANYARMS_FUZZ", "150")),
+    derandomize=True,
+    database=None,
+    deadline=None,
+)
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("fuzz") / "result.npz"
+
+
+def rewritten(path, edit):
+    """The sample, after ``edit(header, arrays)``."""
+    with np.load(SAMPLE) as archive:
+        arrays = dict(archive)
+    header = json.loads(arrays.pop("metadata").item())
+    edit(header, arrays)
+    np.savez(path, metadata=json.dumps(header).encode(), **arrays)
+    return path
+
+
+@pytest.mark.parametrize("kind", BUILT_IN)
+def test_a_loaded_result_repeats_its_run(kind, tmp_path):
+    needed = {ma.UCBV: {"arms": 4, "exploration": np.log}}
+    result = ma.simulate(
+        kind(**needed.get(kind, {})), UNIFORM, 500, replications=2, keep_arms=True, rng=2**128
+    )
+    result.save(tmp_path / "no suffix")
+    back = ma.load(tmp_path / "no suffix")
+    assert_same(back, result)
+    assert (back.policy, back.metadata, str(back)) == (result.policy, result.metadata, str(result))
+    options = {"checkpoints": back.times, "replications": back.replications, "keep_arms": True}
+    again = ma.simulate(back.policy, back.reservoir, back.horizon, rng=back.seed, **options)
+    assert_same(again, result)
+
+
+def test_stopping_rounds_and_beta_rewards_come_back(tmp_path):
+    reservoir = ma.PowerReservoir(0.5, 0.9, ma.Beta(3))
+    result = ma.simulate(ma.KLLUCB(quantile=0.5, tolerance=0.3), reservoir, 1e5, rng=1)
+    result.save(tmp_path / "a.npz")
+    back = ma.load(tmp_path / "a.npz")
+    assert back.stopped[0] == result.stopped[0] > 0
+    assert (back.reservoir, back.final_arms) == (reservoir, None)
+
+
+@pytest.mark.parametrize(
+    "reservoir",
+    [
+        ma.DistributionReservoir(stats.beta(2, 3)),
+        ma.TableReservoir.from_log({"a": [1, 2, 2], "x": [-5, 3, 4]}, "a", "x", maximize=False),
+    ],
+)
+def test_what_is_the_users_own_is_described(reservoir, tmp_path):
+    policies = dict.fromkeys(AWKWARD_NAMES, Alternate(2))
+    results = ma.compare(policies, reservoir, 20, keep_arms=True, rng=1)
+    results.save(tmp_path / "a.npz")
+    back = ma.load(tmp_path / "a.npz")
+    assert_same(back, results)
+    assert (back["_x"].policy, back["_x"].reservoir) == (None, None)
+    assert back["_x"].metadata["reservoir"] == reservoir.describe()
+    assert str(back["_x"]) == str(results["_x"])
+
+
+def test_files_of_version_1_load_as_numpy_reads_them():
+    result, results = ma.load(FIXTURES / "result-v1.npz"), ma.load(SAMPLE)
+    assert (result.policy, result.reservoir, result.seed) == (ma.UCBV(arms=3), UNIFORM, 1)
+    assert result.times.tolist() == [10, 100]
+    assert list(results) == ["two", "three"]
+    assert [arms.pulls.sum() for arms in results["three"].final_arms] == [100, 100]
+    with np.load(SAMPLE, allow_pickle=False) as archive:
+        np.testing.assert_array_equal(results["three"].regret, archive["1/regret"])
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = tmp_path / "a.npz"
+    path.write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"No space.*a\.npz"):
+        ma.load(SAMPLE).save(path)
+    assert [(file, file.read_bytes()) for file in tmp_path.iterdir()] == [(path, b"old")]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda h, a: h.update(version=2), "version 2.*upgrade"),
+        (lambda h, a: h.update(format="other"), "not a manyarms result"),
+        (lambda h, a: h.update(kind="result"), "2 results"),
+        (lambda h, a: h["results"][1].update(name="two"), "one name"),
+        (lambda h, a: h["results"][1]["metadata"].update(seed="9"), "differ in their seed"),
+        (lambda h, a: a.pop("1/means"), "1/means"),
+        (lambda h, a: a.update({"0/regret": a["0/regret"][:1]}), "regret has the wrong"),
+        (lambda h, a: a.update({"0/regret": a["0/regret"] * np.nan}), "impossible"),
+        (lambda h, a: a.update({"0/times": a["0/times"][::-1]}), "must rise"),
+        (lambda h, a: a.update({"0/arms": a["0/arms"].astype(object)}), "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused(edit, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        ma.load(rewritten(tmp_path / "a.npz", edit))
+
+
+def test_a_policy_that_this_version_lacks_is_described(tmp_path):
+    def edit(header, _):
+        header["results"][0]["metadata"]["policy"]["name"] = "Later"
+
+    result = ma.load(rewritten(tmp_path / "a.npz", edit))["two"]
+    assert result.policy is None
+    assert "Later(" in str(result)
+
+
+def test_a_file_that_unpacks_past_memory_is_refused_unread(tmp_path, monkeypatch):
+    np.savez_compressed(tmp_path / "a.npz", metadata=np.zeros(10**6))
+    monkeypatch.setattr("manyarms.simulation.memory.available", lambda: 10**6)
+    monkeypatch.delattr(zipfile.ZipFile, "open")
+    with pytest.raises(MemoryError, match="unpacking"):
+        ma.load(tmp_path / "a.npz")
+
+
+def loaded_or_none(path):
+    try:
+        return ma.load(path)
+    except (ValueError, MemoryError) as error:
+        refusal = str(error)
+    assert path.name in refusal
+    return None
+
+
+@fuzz
+@given(st.data())
+def test_damaged_bytes_never_give_other_numbers(scratch, data):
+    content = bytearray(SAMPLE.read_bytes())
+    place = data.draw(st.integers(0, len(content) - 1))
+    patch = data.draw(st.binary(max_size=4))
+    content[place : place + data.draw(st.sampled_from([len(patch), 1, len(content)]))] = patch
+    scratch.write_bytes(content)
+    if (results := loaded_or_none(scratch)) is not None:
+        assert_same(results, ma.load(SAMPLE))
+
+
+def places(node):
+    keys = node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
+    for key in keys:
+        yield node, key
+        yield from places(node[key])
+
+
+@fuzz
+@given(st.data())
+def test_any_metadata_is_refused_or_usable(scratch, data):
+    words = st.sampled_from(["table", "power", "beta", "result", "KLAIR", ""]) | st.text(max_size=3)
+    values = st.recursive(
+        st.none() | st.booleans() | st.integers() | st.floats() | words,
+        lambda inner: st.lists(inner, max_size=2) | st.dictionaries(words, inner, max_size=2),
+        max_leaves=3,
+    )
+
+    def edit(header, _):
+        if data.draw(st.booleans()):  # alone, a result has no other to disagree with
+            del header["results"][1]
+        node, key = data.draw(st.sampled_from(list(places(header))))
+        if data.draw(st.booleans()):
+            node[key] = data.draw(values)
+        else:
+            del node[key]
+
+    if (results := loaded_or_none(rewritten(scratch, edit))) is not None:
+        assert "regret" in str(results)
+        assert json.loads(as_json(as_grid(results)))["horizon"] == 100
+        results.save(scratch)
+        assert_same(ma.load(scratch), results)
