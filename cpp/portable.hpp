@@ -13,6 +13,13 @@
 #define MANYARMS_NOINLINE __attribute__((noinline))
 #endif
 
+// GCC would unroll a short loop before it could vectorise it.
+#if defined(__GNUC__) && !defined(__clang__)
+#define MANYARMS_KEEP_LOOP _Pragma("GCC unroll 1")
+#else
+#define MANYARMS_KEEP_LOOP
+#endif
+
 #if defined(__x86_64__) && defined(__GNUC__)
 #define MANYARMS_HAS_AVX2
 #endif
@@ -59,13 +66,18 @@ __attribute__((target("avx2,bmi,bmi2,popcnt"), flatten)) auto run_with_avx2(cons
 }
 #endif
 
+template <class Kernel>
+MANYARMS_NOINLINE auto run_portably(const Kernel& kernel) {
+  return kernel();
+}
+
 // Runs `kernel` with the best instructions that this processor has.
 template <class Kernel>
 MANYARMS_INLINE auto dispatch(const Kernel& kernel) {
 #ifdef MANYARMS_HAS_AVX2
   if (use_avx2.load(std::memory_order_relaxed)) return run_with_avx2(kernel);
 #endif
-  return kernel();
+  return run_portably(kernel);
 }
 
 }  // namespace manyarms

@@ -59,7 +59,8 @@ void bind_probes(py::module_& module) {
       "use_avx2", [](bool wanted) { use_avx2 = wanted && processor_has_avx2(); }, "wanted"_a);
   module.def("uses_avx2", [] { return use_avx2.load(); });
   module.def("philox", &philox, "counter"_a, "key"_a);
-  module.def("ln", [](double x) { return x < 0x1p-1022 ? ln(x * 0x1p64) - ln(0x1p64) : ln(x); }, "x"_a);
+  module.def(
+      "ln", [](double x) { return x < 0x1p-1022 ? ln(x * 0x1p64) - ln(0x1p64) : ln(x); }, "x"_a);
   module.def("ln1p", &ln1p, "x"_a);
   module.def("exponential", &exponential, "x"_a);
   module.def(

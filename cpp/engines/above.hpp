@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <type_traits>
+#include <array>
+#include <bit>
 
+#include "random/masks.hpp"
 #include "random/tally.hpp"
 
 namespace manyarms {
@@ -25,6 +27,16 @@ struct Contender {
     return challenger < arm ? just_below(value) : value;
   }
 };
+
+// For each byte, the number of ones among its first 1, 2, ..., 8 bits.
+inline constexpr auto running_ones = [] {
+  std::array<std::array<double, 8>, 256> table{};
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    for (unsigned i = 0; i < 8; ++i) table[byte][i] = std::popcount(byte & ((2U << i) - 1));
+  }
+  return table;
+}();
+inline constexpr std::array<u64, 8> lane_flags{1, 2, 4, 8, 16, 32, 64, 128};
 
 template <class Index>
 class Above {
@@ -50,6 +62,27 @@ class Above {
     const double pulls = real(tally.pulls + block.pulls);
     const double deficit = raised_ * pulls - std::min(raised_, 1.0) * block.sum() - tally.sum();
     return covers(tally, deficit, pulls) || (level_ < 1 && block.perfect() && tally.perfect());
+  }
+
+  // Of the next `size` rewards, given as bits, how many lead up to and include the first after
+  // which the index may not exceed the level. The inner loop compiles to vector instructions.
+  [[nodiscard]] MANYARMS_INLINE u64 first_doubt(BinaryTally tally, u64 bits, u64 size) const {
+    if constexpr (!requires { Index::branchless; }) return 1;
+    for (u64 done = 0; done < size; done += 8, bits >>= 8) {
+      const auto& ones = running_ones[bits & 255];
+      const double pulls = real(tally.pulls);
+      const double sum = tally.sum();
+      u64 doubts = 0;
+      MANYARMS_KEEP_LOOP
+      for (std::size_t i = 0; i < 8; ++i) {
+        const Moments then = binary_moments(pulls + running_ones[255][i], sum + ones[i]);
+        const bool sure = index_.covers(then, raised_ * then.pulls - then.sum, then.pulls, raised_);
+        doubts |= lane_flags[i] & (sure ? 0 : all_pulls);
+      }
+      if (doubts != 0) return std::min(size, done + std::countr_zero(doubts) + 1);
+      tally += {8, count_ones(bits & 255)};
+    }
+    return size;
   }
 
  private:

@@ -70,17 +70,16 @@ class Ledger : public Run {
 
   // Pulls the arm once, and on while `goal` holds, `most` times at most. Returns the pulls made.
   template <class Goal>
-  MANYARMS_NOINLINE u64 pull(u32 arm, u64 most, Goal goal) {
+  u64 pull(u32 arm, u64 most, const Goal& goal) {
     pulse_->check();
     latest_ = arm;
-    before_ = tallies_[arm];
     return dispatch([&] {
       Tally tally = tallies_[arm];
       Goal local = goal;
-      const u64 before = tally.pulls;
-      tape_.read(arm, tally, before + most, local);
+      before_ = tally;
+      tape_.read(arm, tally, tally.pulls + most, local);
       tallies_[arm] = tally;
-      return tally.pulls - before;
+      return tally.pulls - before_.pulls;
     });
   }
 

@@ -33,18 +33,13 @@ class Step final : public Ledger<Tape> {
         next_entry_ = schedule_->entry(arms());
       }
       if (round >= next_entry_) {
-        leader_ = this->enter();
+        const u32 arm = this->enter();
         next_entry_ = schedule_->entry(arms());
+        done_ += pull(arm, 1, ReadAll{});
         tournament_.add();
-        done_ += pull(leader_, 1, ReadAll{});
       } else {
-        const double exploration = schedule_->exploration(round, arms());
-        const u32 previous = std::exchange(leader_, tournament_.winner(exploration));
-        const u64 last = std::min({target, span_end_, next_entry_ - 1});
-        done_ += leader_ == previous && last > round ? run_ahead(exploration, last)
-                                                     : pull(leader_, 1, ReadAll{});
+        lead(std::min({target, span_end_, next_entry_ - 1}));
       }
-      tournament_.update(leader_);
       pulse_->reach(done_);
     }
   }
@@ -55,15 +50,43 @@ class Step final : public Ledger<Tape> {
     Moments operator()(u32 arm) const { return (*tallies)[arm].moments(); }
   };
 
-  // Over a window of rounds, the leader's index is at least what today's exploration makes it, and
-  // no rival's is above what the window's last makes it. While that keeps it ahead, it runs on.
-  u64 run_ahead(double exploration, u64 last) {
-    if (!schedule_->held()) last = std::min(last, done_ + window_);
-    const Contender rival = tournament_.rival(leader_, schedule_->exploration(last, arms()));
-    const u64 made =
-        pull(leader_, last - done_, Above(Index{exploration}, rival.level_for(leader_)));
-    window_ = done_ + made == last ? std::max(window_, 2 * made) : window_ / 2 + made + 1;
-    return made;
+  // Pulls the preferred arm, and goes on, until `last` at most, while it is sure to stay so.
+  void lead(u64 last) {
+    const double exploration = schedule_->exploration(done_ + 1, arms());
+    const Index index{exploration};
+    const u32 leader = tournament_.winner(exploration);
+    if (last == done_ + 1 || (brief_ && leader != leader_)) {
+      done_ += pull(leader, 1, ReadAll{});
+    } else {
+      brief_ = run_ahead(leader, index, last) == 1;
+    }
+    tournament_.update(leader_ = leader);
+  }
+
+  // Over a window of rounds, the leader's index is at least what the first round's exploration
+  // makes it, and no rival's is above what the last round's makes it.
+  u64 run_ahead(u32 leader, Index index, u64 last) {
+    const u64 start = done_;
+    while (done_ < last) {
+      const u64 end = schedule_->held() ? last : std::min(last, done_ + window_);
+      const double level =
+          tournament_.rival(leader, schedule_->exploration(end, arms())).level_for(leader);
+      Above above(index, level);
+      if (done_ > start && !above.holds(tallies_[leader])) {
+        window_ = window_ / 2 + 1;
+        break;
+      }
+      const u64 made = pull(leader, end - done_, above);
+      done_ += made;
+      pulse_->reach(done_);
+      if (done_ < end) {
+        window_ = window_ / 2 + made;
+        break;
+      }
+      window_ = std::max(window_, 2 * made);
+      index = Index{schedule_->exploration(done_ + 1, arms())};
+    }
+    return done_ - start;
   }
 
   std::unique_ptr<Schedule> schedule_;
@@ -72,6 +95,7 @@ class Step final : public Ledger<Tape> {
   u64 next_entry_ = 1;
   u64 window_ = 2;
   u32 leader_ = no_arm;
+  bool brief_ = false;  // whether the last try at running ahead came to one pull
 };
 
 }  // namespace manyarms

@@ -9,21 +9,14 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "engines/above.hpp"
 #include "engines/ledger.hpp"
+
 namespace manyarms {
-inline double tune(const char* n, double d) {
-  const char* v = std::getenv(n);
-  return v ? std::atof(v) : d;
-}
-inline const double T0 = tune("T0", 0.4), T1 = tune("T1", 0.5), T2 = tune("T2", 8),
-                    T3 = tune("T3", 0.5), T4 = tune("T4", 2), T5 = tune("T5", 0.85),
-                    T6 = tune("T6", 16), T7 = tune("T7", 0.25), T8 = tune("T8", 0.25);
 
 template <class Index, class Tape>
 class Sweep final : public Ledger<Tape> {
@@ -59,6 +52,7 @@ class Sweep final : public Ledger<Tape> {
     u32 slot;
   };
 
+  // Plays until the target.
   void land() {
     contenders_.clear();
     floor_ = lowest_level;
@@ -69,24 +63,27 @@ class Sweep final : public Ledger<Tape> {
       contenders_.push_back({value(arm), arm});
       if (tallies_[arm].pulls > tallies_[anchor].pulls) anchor = arm;
     }
+    // The most-pulled arm is near the level, and a doubling of time takes about a quarter of its
+    // bonus. Every guess aims short, since a failed attempt is wasted.
     ceiling_ = contenders_[anchor].value;
-    double drop =
-        (ceiling_ - tallies_[anchor].moments().mean()) * T0 * real(target_ - done_) / real(target_);
+    const double bonus = ceiling_ - tallies_[anchor].moments().mean();
+    double drop = 0.4 * bonus * real(target_ - done_) / real(target_);
     while (done_ < target_) {
       const u64 remaining = target_ - done_;
-      if (real(remaining) <= T1 * real(contenders_.size()) + T2) return step(never);
-      const double level = std::max(ceiling_ - drop, floor_ * (1 - T3) + ceiling_ * T3);
+      if (remaining <= contenders_.size() / 4 + 8) return step(never);
+      const double level = std::max(ceiling_ - drop, 0.4 * floor_ + 0.6 * ceiling_);
       drop = ceiling_ - level;
-      effort_ = contenders_.size() / 8;
+      // After an attempt that gains little or fails, steps get a like amount of time. So a landing
+      // never costs much more than the better of the two methods would.
       if (attempt(level)) {
-        const double progress = real(remaining - (target_ - done_));
+        const u64 gained = remaining - (target_ - done_);
         ceiling_ = level;
-        drop *= std::min(T4, T5 * real(target_ - done_) / (progress + 1));
-        if (progress * T6 < real(remaining)) step(1 + whole(real(effort_) * T7));
+        drop *= std::min(1.5, 0.55 * real(target_ - done_) / real(gained + 1));
+        if (16 * gained < remaining) step(effort_ / 2 + 1);
       } else {
         floor_ = level;
         std::erase_if(contenders_, [&](const Contender& c) { return c.value <= floor_; });
-        step(1 + whole(real(effort_) * T8));
+        step(effort_ / 5 + 1);
         drop = infinity;
       }
     }
@@ -112,7 +109,7 @@ class Sweep final : public Ledger<Tape> {
       now += pull(arm, target_ + 1 - now, above);
       if (const double index = value(arm); index > floor_) contenders_.push_back({index, arm});
     }
-    effort_ += undo_.size() + (arms() - arms_before);
+    effort_ = contenders_before / 8 + undo_.size() + (arms() - arms_before);
     if (now <= target_) {
       done_ = now;
       pulse_->reach(done_);

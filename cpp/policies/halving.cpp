@@ -14,7 +14,9 @@ class Bracket {
  public:
   Bracket(u64 stages, const Pulse& pulse) : size_(u64{1} << stages), pulse_(&pulse) {}
 
-  [[nodiscard]] u32 next() const { return turn_ < survivors_.size() ? survivors_[turn_].arm : no_arm; }
+  [[nodiscard]] u32 next() const {
+    return turn_ < survivors_.size() ? survivors_[turn_].arm : no_arm;
+  }
 
   void update(u32 arm, double reward) {
     if (turn_ == survivors_.size()) {
@@ -36,10 +38,11 @@ class Bracket {
   void halve() {
     std::vector<Contender> ranked = survivors_;
     const auto median = ranked.begin() + std::ssize(ranked) / 2;
-    std::nth_element(ranked.begin(), median, ranked.end(), [&](const Contender& a, const Contender& b) {
-      pulse_->check();
-      return a < b;
-    });
+    std::nth_element(ranked.begin(), median, ranked.end(),
+                     [&](const Contender& a, const Contender& b) {
+                       pulse_->check();
+                       return a < b;
+                     });
     std::erase_if(survivors_, [&](const Contender& arm) { return arm < *median; });
     turn_ = 0;
     pulls_each_ *= 2;

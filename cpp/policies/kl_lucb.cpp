@@ -62,7 +62,8 @@ class KlLucb final : public Player {
     challenger_ = bounds_.winner(budget);
     const Moments& best = records_[leader_];
     const double floor = lower_bound(best.mean(), budget / best.pulls);
-    if (challenger_ == no_arm || UpperBound{budget}.value(records_[challenger_]) - floor <= tolerance_) {
+    if (challenger_ == no_arm ||
+        UpperBound{budget}.value(records_[challenger_]) - floor <= tolerance_) {
       stopped_ = round_;
     }
   }

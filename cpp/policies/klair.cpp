@@ -10,7 +10,13 @@
 
 namespace manyarms {
 namespace {
-const double K0 = tune("K0", 0.5), K1 = tune("K1", 1), K2 = tune("K2", 0.5), K3 = tune("K3", 0.25), K4 = tune("K4", 1.25), K5 = tune("K5", 1), K6 = tune("K6", 0), K7 = tune("K7", 0), K8 = tune("K8", 1), K9 = tune("K9", 0);
+inline double tune(const char* n, double d) {
+  const char* v = std::getenv(n);
+  return v ? std::atof(v) : d;
+}
+const double K0 = tune("K0", 0.5), K1 = tune("K1", 1), K2 = tune("K2", 0.5), K3 = tune("K3", 0.25),
+             K4 = tune("K4", 1.25), K5 = tune("K5", 1), K6 = tune("K6", 0), K7 = tune("K7", 0),
+             K8 = tune("K8", 1), K9 = tune("K9", 0);
 
 struct KlIndex {
   double share;
@@ -77,7 +83,10 @@ class Worthwhile final : public Schedule {
     const std::size_t top = std::min<std::size_t>(means.size(), 40);
     std::partial_sort(means.begin(), means.begin() + top, means.end(), std::greater<>());
     double gain = 0, w = 1;
-    for (std::size_t j = 1; j < top; ++j) { w *= K2; gain += w * (means[j - 1] - means[j]); }
+    for (std::size_t j = 1; j < top; ++j) {
+      w *= K2;
+      gain += w * (means[j - 1] - means[j]);
+    }
     gain /= -ln(K2);
     if (K9 > 0) gain = std::min(gain, K9 * (1 - (leader.sum + .5) / (leader.pulls + 1)));
     const double cost = pulls * means[0] - sum;

@@ -2,14 +2,14 @@
 
 // One line for each policy. Its file defines make_<name>.
 #define MANYARMS_POLICIES(X) \
-  X(cbt) \
-  X(greedy) \
-  X(halving) \
-  X(imoss) \
-  X(kl_lucb) \
-  X(klair) \
-  X(siri) \
-  X(targets) \
+  X(cbt)                     \
+  X(greedy)                  \
+  X(halving)                 \
+  X(imoss)                   \
+  X(kl_lucb)                 \
+  X(klair)                   \
+  X(siri)                    \
+  X(targets)                 \
   X(ucbv)
 
 namespace manyarms {

@@ -16,7 +16,8 @@ class Siri final : public Player {
   Siri(const Settings& settings, const Setup& /*setup*/)
       : arms_(settings.count("arms")),
         confidence_(settings.number("confidence")),
-        ceiling_(2 * real(static_cast<u64>(std::bit_width(arms_)) - 1) / std::min(settings.number("beta"), 2.0) * ln(2) -
+        ceiling_(2 * real(static_cast<u64>(std::bit_width(arms_)) - 1) /
+                     std::min(settings.number("beta"), 2.0) * ln(2) -
                  ln(settings.number("risk"))) {}
 
   Move choose(u64 /*round*/) override {

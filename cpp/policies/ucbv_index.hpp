@@ -9,6 +9,7 @@
 namespace manyarms {
 
 struct UcbvIndex {
+  static constexpr bool branchless = true;
   double exploration;
 
   // This spelling is the definition: another one rounds differently and gives other runs.

@@ -1,10 +1,10 @@
-// One arm's law for rewards of 0 and 1. A leaf is a word with a bit for each pull.
+// One arm's law for rewards of 0 and 1. A leaf is the mask of its successes.
 #pragma once
 
 #include <algorithm>
-#include <bit>
 
-#include "random/counted_tape.hpp"
+#include "random/masks.hpp"
+#include "random/reservoir.hpp"
 #include "random/tally.hpp"
 
 namespace manyarms {
@@ -15,7 +15,7 @@ class Bernoulli {
   using Counts = u64;
   using Leaf = u64;
 
-  Bernoulli(const Draws& draws, u32 arm) : chance_(draws.mean(arm)) {}
+  Bernoulli(const Draws& draws, u32 arm) : draws_(&draws), arm_(arm), chance_(draws.mean(arm)) {}
 
   // Blocks pay once a reader can pass over several leaves at a time, which is sooner when one
   // outcome is rare.
@@ -23,34 +23,35 @@ class Bernoulli {
     return chance_ * (1 - chance_) < 1.0 / 32 ? 1 << 9 : 1 << 16;
   }
 
-  [[nodiscard]] Leaf draw(Stream stream) const;
+  [[nodiscard]] Leaf draw(u64 place) const;
+  [[nodiscard]] Counts total(u64 place, u64 size) const;
+  [[nodiscard]] Counts halve(u64 place, Counts ones, u64 size) const;
+  [[nodiscard]] Leaf shuffle(u64 place, Counts ones) const;
 
-  [[nodiscard]] Counts total(Stream stream, u64 size) const;
-  static Counts halve(Stream stream, Counts ones, u64 size);
   static Counts rest(Counts all, Counts part) { return all - part; }
   static Tally tally(Counts ones, u64 size) { return {size, ones}; }
 
-  static Leaf shuffle(Stream stream, Counts ones);
-
-  // Reads on within a leaf. Returns whether the goal still holds.
+  // Reads the `size` pulls from `offset` on, or stops where the goal fails and returns false.
   template <class Goal>
-  MANYARMS_INLINE static bool scan(Leaf leaf, Tally& tally, u64 stop, Goal& goal) {
-    const u64 offset = tally.pulls % leaf_size;
-    u64 left = std::min(leaf_size - offset, stop - tally.pulls);
-    u64 bits = leaf >> offset & ~u64{0} >> (leaf_size - left);
-    const Tally all{left, static_cast<u64>(std::popcount(bits))};
-    if (goal.survives(tally, all)) {
+  MANYARMS_INLINE static bool scan(Leaf leaf, u64 offset, u64 size, Tally& tally, Goal& goal) {
+    u64 bits = leaf >> offset & first_pulls(size);
+    if (const Tally all{size, count_ones(bits)}; goal.survives(tally, all)) {
       tally += all;
       return true;
     }
-    for (; left > 0; --left, bits >>= 1) {
-      tally += {1, bits & 1};
+    while (size > 0) {
+      const u64 ahead = goal.first_doubt(tally, bits, size);
+      tally += {ahead, count_ones(bits & first_pulls(ahead))};
       if (!goal.holds(tally)) return false;
+      bits = bits >> 1 >> (ahead - 1);
+      size -= ahead;
     }
     return true;
   }
 
  private:
+  const Draws* draws_;
+  u32 arm_;
   double chance_;
 };
 

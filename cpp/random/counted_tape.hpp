@@ -12,12 +12,11 @@
 #include <bit>
 
 #include "pulse.hpp"
+#include "random/masks.hpp"
 #include "random/memo.hpp"
 #include "random/reservoir.hpp"
 
 namespace manyarms {
-
-inline constexpr u64 leaf_size = 64;
 
 // `Law` is one arm's distribution: Bernoulli or Ratings.
 template <class Law>
@@ -40,26 +39,32 @@ class CountedTape {
       const u64 place = tally.pulls / leaf_size * leaf_size + leaf_size / 2;
       const Leaf* leaf = tally.pulls >= law.direct_pulls()
                              ? leaves_.find(arm, place)
-                             : &leaves_.get(arm, place, [&] { return law.draw(at(arm, place)); });
-      if (leaf == nullptr) return walk(law, arm, tally, stop, goal);
-      if (!law.scan(*leaf, tally, stop, goal) || tally.pulls == stop) return;
-      if (tally.pulls >= law.direct_pulls()) return walk(law, arm, tally, stop, goal);
+                             : &leaves_.get(arm, place, [&] { return law.draw(place); });
+      if (leaf == nullptr) break;
+      if (!scan(law, *leaf, tally, stop, goal) || tally.pulls == stop) return;
+      if (tally.pulls >= law.direct_pulls()) break;
     }
+    walk(law, arm, tally, stop, goal);
   }
 
  private:
   using Counts = Law::Counts;
   using Leaf = Law::Leaf;
 
+  template <class Goal>
+  MANYARMS_INLINE static bool scan(const Law& law, const Leaf& leaf, Tally& tally, u64 stop,
+                                   Goal& goal) {
+    const u64 offset = tally.pulls % leaf_size;
+    return law.scan(leaf, offset, std::min(leaf_size - offset, stop - tally.pulls), tally, goal);
+  }
+
   // A block is split, or a leaf filled, at the place of its middle pull. The counts of a top block
   // are drawn at the place after its start.
-  [[nodiscard]] Stream at(u32 arm, u64 place) const { return draws_->stream(arm, place); }
-
   template <class Goal>
   MANYARMS_INLINE void walk(const Law& law, u32 arm, Tally& tally, u64 stop, Goal& goal) {
     std::array<Counts, 52> waiting;  // the right halves passed on the way down, by log2 of size
     const auto top = [&](u64 start) {
-      return blocks_.get(arm, start + 1, [&] { return law.total(at(arm, start + 1), start); });
+      return blocks_.get(arm, start + 1, [&] { return law.total(start + 1, start); });
     };
     u64 start = std::bit_floor(tally.pulls);
     u64 size = start;
@@ -70,13 +75,12 @@ class CountedTape {
       if (start == tally.pulls && start + size <= stop && goal.survives(tally, block)) {
         tally += block;
       } else if (size == leaf_size) {
-        const Leaf& leaf =
-            leaves_.get(arm, middle, [&] { return law.shuffle(at(arm, middle), counts); });
-        if (!law.scan(leaf, tally, stop, goal)) return;
+        const Leaf& leaf = leaves_.get(arm, middle, [&] { return law.shuffle(middle, counts); });
+        if (!scan(law, leaf, tally, stop, goal)) return;
       } else {
         pulse_->check();
         const Counts left =
-            blocks_.get(arm, middle, [&] { return law.halve(at(arm, middle), counts, size); });
+            blocks_.get(arm, middle, [&] { return law.halve(middle, counts, size); });
         const Counts right = law.rest(counts, left);
         size /= 2;
         waiting[std::countr_zero(size)] = right;

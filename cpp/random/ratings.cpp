@@ -1,44 +1,43 @@
+// Each draw takes the outcomes in turn, one against all that come after it.
 #include "random/ratings.hpp"
 
 #include "random/counts.hpp"
 
 namespace manyarms {
 
-Ratings::Leaf Ratings::draw(Stream stream) const {
-  return dispatch([&] {
+double Ratings::chance_among_rest(std::size_t outcome) const {
+  const u64 before = outcome > 0 ? row_.running[outcome - 1] : 0;
+  return real(row_.running[outcome] - before) / real(row_.running.back() - before);
+}
+
+Ratings::Leaf Ratings::draw(u64 place) const {
+  return draws_->at(arm_, place, [&](Stream& stream) {
     Leaf leaf{};
-    for (std::size_t pull = 0; pull < leaf_size;) {
-      for (const u64 word : stream.next()) {
-        const u64 observation = multiply(word, row_.running.back()).high;
-        u8 outcome = 0;
-        for (const u64 count : row_.running) outcome += static_cast<u8>(count <= observation);
-        leaf[pull++] = outcome;
-      }
+    u64 open = all_pulls;
+    for (std::size_t i = 0; i < outcomes(); ++i) {
+      leaf[i] = keep_by_chance(stream, open, chance_among_rest(i));
+      open &= ~leaf[i];
     }
     return leaf;
   });
 }
 
-// Both take the outcomes in turn, each against all that come after it.
-Ratings::Counts Ratings::total(Stream stream, u64 size) const {
-  return dispatch([&] {
+Ratings::Counts Ratings::total(u64 place, u64 size) const {
+  return draws_->at(arm_, place, [&](Stream& stream) {
     Counts counts{};
-    u64 before = 0;
-    for (std::size_t i = 0; i < row_.running.size(); ++i) {
-      const double chance = real(row_.running[i] - before) / real(row_.running.back() - before);
-      counts[i] = binomial(stream, size, chance);
+    for (std::size_t i = 0; i < outcomes(); ++i) {
+      counts[i] = binomial(stream, size, chance_among_rest(i));
       size -= counts[i];
-      before = row_.running[i];
     }
     return counts;
   });
 }
 
-Ratings::Counts Ratings::halve(Stream stream, const Counts& counts, u64 size) const {
-  return dispatch([&] {
+Ratings::Counts Ratings::halve(u64 place, const Counts& counts, u64 size) const {
+  return draws_->at(arm_, place, [&](Stream& stream) {
     Counts left{};
     u64 room = size / 2;
-    for (std::size_t i = 0; i < row_.rewards.size(); ++i) {
+    for (std::size_t i = 0; i < outcomes(); ++i) {
       left[i] = hypergeometric(stream, size, counts[i], room);
       size -= counts[i];
       room -= left[i];
@@ -47,23 +46,13 @@ Ratings::Counts Ratings::halve(Stream stream, const Counts& counts, u64 size) co
   });
 }
 
-// Fisher and Yates's shuffle. A word gives two picks, each fair to within 2^-52.
-Ratings::Leaf Ratings::shuffle(Stream stream, const Counts& counts) const {
-  return dispatch([&] {
+Ratings::Leaf Ratings::shuffle(u64 place, const Counts& counts) const {
+  return draws_->at(arm_, place, [&](Stream& stream) {
     Leaf leaf{};
-    std::size_t size = 0;
-    for (std::size_t i = 0; i < row_.rewards.size(); ++i) {
-      std::ranges::fill(std::span(leaf).subspan(size, counts[i]), static_cast<u8>(i));
-      size += counts[i];
-    }
-    while (size > 0) {
-      for (const u64 word : stream.next()) {
-        U128 pick{word, 0};
-        for (int i = 0; i < 2; ++i) {
-          pick = multiply(pick.low, size);
-          std::swap(leaf[--size], leaf[pick.high]);
-        }
-      }
+    u64 open = all_pulls;
+    for (std::size_t i = 0; i < outcomes(); ++i) {
+      leaf[i] = keep_exactly(stream, open, counts[i]);
+      open &= ~leaf[i];
     }
     return leaf;
   });

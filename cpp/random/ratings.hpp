@@ -1,12 +1,11 @@
-// One arm's law for a table row with few outcomes. A leaf lists the outcome of each pull.
+// One arm's law for a table row with few outcomes. A leaf has a mask for each outcome.
 #pragma once
 
 #include <algorithm>
 #include <array>
-#include <span>
-#include <utility>
 
-#include "random/counted_tape.hpp"
+#include "random/masks.hpp"
+#include "random/reservoir.hpp"
 #include "random/tally.hpp"
 
 namespace manyarms {
@@ -16,41 +15,59 @@ class Ratings {
   static constexpr std::size_t most_outcomes = 11;
   using Tally = GridTally;
   using Counts = std::array<u64, most_outcomes>;
-  using Leaf = std::array<u8, leaf_size>;
+  using Leaf = std::array<u64, most_outcomes>;
 
-  Ratings(const Draws& draws, u32 arm) : row_(draws.reservoir().table.row(draws.row(arm))) {}
+  Ratings(const Draws& draws, u32 arm)
+      : draws_(&draws), arm_(arm), row_(draws.reservoir().table.row(draws.row(arm))) {}
 
-  static u64 direct_pulls() { return 1 << 9; }
+  [[nodiscard]] u64 direct_pulls() const { return outcomes() == 1 ? leaf_size : 1 << 16; }
 
-  [[nodiscard]] Leaf draw(Stream stream) const;
-
-  [[nodiscard]] Counts total(Stream stream, u64 size) const;
-  [[nodiscard]] Counts halve(Stream stream, const Counts& counts, u64 size) const;
+  [[nodiscard]] Leaf draw(u64 place) const;
+  [[nodiscard]] Counts total(u64 place, u64 size) const;
+  [[nodiscard]] Counts halve(u64 place, const Counts& counts, u64 size) const;
+  [[nodiscard]] Leaf shuffle(u64 place, const Counts& counts) const;
 
   static Counts rest(Counts all, const Counts& part) {
     for (std::size_t i = 0; i < most_outcomes; ++i) all[i] -= part[i];
     return all;
   }
 
-  [[nodiscard]] Tally tally(const Counts& counts, u64 /*size*/) const {
+  [[nodiscard]] MANYARMS_INLINE Tally tally(const Counts& counts, u64 /*size*/) const {
     Tally tally;
-    for (std::size_t i = 0; i < row_.rewards.size(); ++i) tally.add(row_.rewards[i], counts[i]);
+    for (std::size_t i = 0; i < outcomes(); ++i) tally.add(row_.rewards[i], counts[i]);
     return tally;
   }
 
-  [[nodiscard]] Leaf shuffle(Stream stream, const Counts& counts) const;
-
-  // Reads on within a leaf. Returns whether the goal still holds.
+  // Reads the `size` pulls from `offset` on, or stops where the goal fails and returns false. It
+  // takes pieces that shrink after a doubt and grow after a success.
   template <class Goal>
-  MANYARMS_INLINE bool scan(const Leaf& leaf, Tally& tally, u64 stop, Goal& goal) const {
-    do {
-      tally.add(row_.rewards[leaf[tally.pulls % leaf_size]]);
-      if (!goal.holds(tally)) return false;
-    } while (tally.pulls % leaf_size != 0 && tally.pulls < stop);
+  MANYARMS_INLINE bool scan(const Leaf& leaf, u64 offset, u64 size, Tally& tally,
+                            Goal& goal) const {
+    for (u64 reach = size; size > 0;) {
+      const u64 taken = std::min(reach, size);
+      Tally piece;
+      for (std::size_t i = 0; i < outcomes(); ++i) {
+        piece.add(row_.rewards[i], count_ones(leaf[i] >> offset & first_pulls(taken)));
+      }
+      if (taken > 1 && !goal.survives(tally, piece)) {
+        reach = (taken + 3) / 4;
+        continue;
+      }
+      tally += piece;
+      if (taken == 1 && !goal.holds(tally)) return false;
+      offset += taken;
+      size -= taken;
+      reach += (reach + 1) / 2;
+    }
     return true;
   }
 
  private:
+  [[nodiscard]] std::size_t outcomes() const { return row_.rewards.size(); }
+  [[nodiscard]] double chance_among_rest(std::size_t outcome) const;
+
+  const Draws* draws_;
+  u32 arm_;
   Table::Row row_;
 };
 

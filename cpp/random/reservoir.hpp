@@ -78,6 +78,15 @@ class Draws {
   // Place 0 is taken by the means.
   [[nodiscard]] Stream stream(u64 arm, u64 place) const { return {key_, replication_, arm, place}; }
 
+  // What `draw` makes of that stream.
+  template <class Draw>
+  [[nodiscard]] MANYARMS_INLINE auto at(u32 arm, u64 place, const Draw& draw) const {
+    return dispatch([&] {
+      Stream words = stream(arm, place);
+      return draw(words);
+    });
+  }
+
  private:
   static constexpr std::size_t largest_batch = 4096;
 

@@ -23,6 +23,10 @@ struct Moments {
   bool operator==(const Moments&) const = default;
 };
 
+MANYARMS_INLINE Moments binary_moments(double pulls, double ones) {
+  return {pulls, ones, ones * (pulls - ones)};
+}
+
 struct GridTally {
   u64 pulls = 0;
   U128 steps;
@@ -70,10 +74,7 @@ struct BinaryTally {
     return real(ones - earlier.ones);
   }
   [[nodiscard]] bool perfect() const { return ones == pulls; }
-  [[nodiscard]] Moments moments() const {
-    const double s = real(pulls);
-    return {s, sum(), sum() * (s - sum())};
-  }
+  [[nodiscard]] Moments moments() const { return binary_moments(real(pulls), sum()); }
 };
 
 }  // namespace manyarms

@@ -5,6 +5,7 @@
 
 #include "random/bernoulli.hpp"
 #include "random/beta.hpp"
+#include "random/counted_tape.hpp"
 #include "random/drawn_tape.hpp"
 #include "random/ratings.hpp"
 
@@ -31,6 +32,7 @@ auto with_tape(Rewards rewards, const Visit& visit) {
 
 // The goal of a reader that only wants a number of pulls.
 struct ReadAll {
+  static u64 first_doubt(const BinaryTally& /*tally*/, u64 /*bits*/, u64 size) { return size; }
   static bool holds(const auto& /*tally*/) { return true; }
   static bool survives(const auto& /*tally*/, const auto& /*block*/) { return true; }
 };

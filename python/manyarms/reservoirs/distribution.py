@@ -92,7 +92,7 @@ class DistributionReservoir(Reservoir):
             middle = (low + high) / 2
             within = self.best_mean - self._means(middle.ravel()).reshape(middle.shape) < gaps
             low, high = np.where(within, low, middle), np.where(within, middle, high)
-        return 1 - low
+        return np.asarray(1 - low)
 
     def _name(self) -> str:
         family = getattr(getattr(self.dist, "dist", None), "name", None)
