@@ -10,6 +10,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from manyarms.reservoirs.table import TableReservoir
 
 ARMS = 5000

@@ -7,8 +7,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import manyarms as ma
 import numpy as np
+
+import manyarms as ma
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"

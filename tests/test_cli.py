@@ -9,15 +9,16 @@ import shlex
 import signal
 import sys
 
-import manyarms as ma
 import pandas as pd
 import pytest
+from scipy import stats
+from study_support import EXAMPLES, FIXTURES, ROOT, UNIFORM, assert_same, command
+
+import manyarms as ma
 from manyarms.cli import main
 from manyarms.cli.flags import ReservoirFlags
 from manyarms.policies import BUILT_IN
 from manyarms.study.settings import RESERVOIR_KEYS
-from scipy import stats
-from study_support import EXAMPLES, FIXTURES, ROOT, UNIFORM, assert_same, command
 
 CAPTIONS = ROOT.parent / "shared" / "data" / "captions-651.csv"
 RATINGS, CLICKS, LATENCIES = (

@@ -7,11 +7,12 @@ import pickle
 import signal
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
-import manyarms as ma
 import numpy as np
 import pytest
-from manyarms.simulation import worker
 from study_support import FIXTURES, UNIFORM, Alternate, assert_same, command
+
+import manyarms as ma
+from manyarms.simulation import worker
 
 POLICIES = {"air": ma.UCBAIR(growth=0.5), "mine": Alternate()}
 SLOW = {"policy": ma.UCBAIR(exploration="log"), "reservoir": UNIFORM, "rng": 5}

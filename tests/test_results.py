@@ -8,13 +8,14 @@ import subprocess
 import sys
 from itertools import combinations
 
-import manyarms as ma
 import numpy as np
 import pytest
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from scipy import stats
 from study_support import AWKWARD_NAMES, UNIFORM, Alternate, assert_same
+
+import manyarms as ma
 
 POLICIES = {"air": ma.UCBAIR(), "five": ma.UCBV(arms=5), "mine": Alternate()}
 

@@ -5,16 +5,17 @@ import json
 import os
 import zipfile
 
-import manyarms as ma
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
+from study_support import AWKWARD_NAMES, FIXTURES, UNIFORM, Alternate, assert_same
+
+import manyarms as ma
 from manyarms.cli.output import as_grid
 from manyarms.policies import BUILT_IN
 from manyarms.results.exports import as_json
-from scipy import stats
-from study_support import AWKWARD_NAMES, FIXTURES, UNIFORM, Alternate, assert_same
 
 SAMPLE = FIXTURES / "comparison-v1.npz"
 fuzz = settings(

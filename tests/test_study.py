@@ -7,9 +7,7 @@ import os
 import shutil
 import signal
 
-import manyarms as ma
 import pytest
-from manyarms.simulation.job import Job
 from study_support import (
     AWKWARD_NAMES,
     EXAMPLES,
@@ -19,6 +17,9 @@ from study_support import (
     command,
     wait_until,
 )
+
+import manyarms as ma
+from manyarms.simulation.job import Job
 
 STUDY = """
 horizon = 200

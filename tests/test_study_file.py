@@ -5,15 +5,16 @@ import os
 import shutil
 import sys
 
-import manyarms as ma
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
+from study_support import EXAMPLES, FIXTURES
+
+import manyarms as ma
 from manyarms.policies import BUILT_IN
 from manyarms.study.file import MAX_BYTES, StudyError, read_study
 from manyarms.study.settings import RESERVOIR_KEYS
-from scipy import stats
-from study_support import EXAMPLES, FIXTURES
 
 AIR = '{policy = "ucb-air", growth = 0.5}'
 

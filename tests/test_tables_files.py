@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from manyarms.reservoirs.table import TableReservoir
 from manyarms.tables import layout, rows
 
