@@ -2,8 +2,8 @@
 PYTHON ?= python3
 
 SOURCES := pyproject.toml CMakeLists.txt \
-	$(shell find cpp python -type f \( -name '*pp' -o -name '*.py' -o -name '*.pyi' \))
-CPP := $(shell find cpp tests bench -name '*pp')
+	$(shell find cpp python -type f \( -name '*.?pp' -o -name '*.py' -o -name '*.pyi' \))
+CPP := $(shell find cpp tests bench -name '*.?pp')
 WHEEL = $$(echo dist/*.whl)
 
 .PHONY: demo test lint dev bench wheel clean
