@@ -19,6 +19,9 @@ from manyarms.simulation.compare import compare
 from manyarms.simulation.simulate import simulate
 from manyarms.simulation.trace import Trace, trace
 from manyarms.study.run import run_study
+from manyarms.theory.bound import lower_bound
+from manyarms.theory.rate import fit_rate
+from manyarms.theory.tail import estimate_beta
 
 __all__ = [
     "CBT",
@@ -47,7 +50,10 @@ __all__ = [
     "TwoTarget",
     "__version__",
     "compare",
+    "estimate_beta",
+    "fit_rate",
     "load",
+    "lower_bound",
     "run_study",
     "simulate",
     "trace",

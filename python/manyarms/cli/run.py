@@ -21,6 +21,7 @@ from manyarms.results.text import printable
 from manyarms.simulation.compare import compare
 from manyarms.study import settings
 from manyarms.study.run import run_study
+from manyarms.theory.guides import Guides
 
 _CONNECT_SECONDS = 10
 
@@ -47,6 +48,8 @@ def run(
     out: Path | None = None,
     plot: Path | None = None,
     metric: str | None = None,
+    bound: bool | None = None,
+    slope: bool | None = None,
     json: bool = False,
 ) -> None:
     """Simulate policies on a reservoir, or run a study file.
@@ -75,6 +78,10 @@ def run(
         A .png, .svg or .pdf file to draw the result in.
     metric
         What to draw: regret (the default), simple-regret or arms.
+    bound
+        Also draw Theorem 3's lower bound on regret.
+    slope
+        Also draw the slope of Theorem 4.
     json
         Print one JSON document in place of the table.
     """
@@ -87,6 +94,8 @@ def run(
         and numbers(checkpoints)[slice(None) if "," in checkpoints else 0],
         "keep_arms": keep_arms,
         "metrics": None if metric is None else metric_from(metric),
+        "bound": bound,
+        "slope": slope,
     }
     given = {key: value for key, value in given.items() if value is not None}
     where: dict[str, Any] = {"threads": threads}
@@ -105,10 +114,12 @@ def run(
         print(as_json(results) if json else "\n".join([*tables, printable(f"Saved in {out}")]))
         return
 
-    _check_outputs(out, plot, metric)
+    _check_outputs(out, plot, {"metric": metric, "bound": bound, "slope": slope})
     policies, arms = policies_from(policy or ["ucb-air"]), reservoir.make()
     given = {"horizon": 1e6, "replications": settings.REPLICATIONS} | given
     metric, given["rng"] = given.pop("metrics", "regret"), given.pop("seed", None)
+    guides = Guides(given.pop("bound", False), given.pop("slope", False))
+    guides.check(metric, arms.describe())
     with _cluster(scheduler) as executor:
         comparison = compare(policies, arms, executor=executor, **where, **given)
     outcome = comparison if len(comparison) > 1 else comparison[comparison.baseline]
@@ -116,12 +127,12 @@ def run(
         if out is not None:
             outcome.save(out)
         if plot is not None:
-            write_figure(comparison, plot, metric)
+            write_figure(comparison, plot, metric, guides)
     finally:
         print_outcome(outcome, json)
 
 
-def _check_outputs(out: Path | None, plot: Path | None, metric: str | None) -> None:
+def _check_outputs(out: Path | None, plot: Path | None, drawing: dict[str, Any]) -> None:
     if out is not None:
         if out.suffix.lower() != ".npz":
             raise ValueError(f"without a study file, --out must be a .npz file, not {out}")
@@ -129,8 +140,8 @@ def _check_outputs(out: Path | None, plot: Path | None, metric: str | None) -> N
     if plot is not None:
         format_from(plot.suffix)
         check_writable(plot)
-    elif metric is not None:
-        raise ValueError("--metric needs --plot")
+    elif given := [key for key, value in drawing.items() if value is not None]:
+        raise ValueError(f"{flag(given[0])} needs --plot")
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from manyarms._extras import require
 from manyarms._files import PathLike
 from manyarms.results import plots
 from manyarms.results.statistics import METRICS
+from manyarms.theory.guides import Guides
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +24,13 @@ class Outputs(ABC):
         """Results with the same reservoir, seed, checkpoints and replications."""
 
     def plot(
-        self, ax: "Axes | None" = None, *, metric: str = "regret", label: str | None = None
+        self,
+        ax: "Axes | None" = None,
+        *,
+        metric: str = "regret",
+        label: str | None = None,
+        bound: bool = False,
+        slope: bool = False,
     ) -> "Axes":
         """Draw the mean against time on log axes, with its 95% band. Needs the ``plot`` extra.
 
@@ -35,6 +42,10 @@ class Outputs(ABC):
             ``"regret"``, ``"simple_regret"`` or ``"arms"``.
         label
             For the legend: in place of a single policy's name, or after each of several.
+        bound
+            Also draw `lower_bound`.
+        slope
+            Also draw a line with the slope of Theorem 4. The reservoir must have a ``beta``.
 
         Examples
         --------
@@ -46,7 +57,7 @@ class Outputs(ABC):
         named = self._named()
         if label is not None:
             named = {f"{name}, {label}" if len(named) > 1 else label: named[name] for name in named}
-        return plots.draw(named, ax, metric)
+        return plots.draw(named, ax, metric, Guides(bound, slope))
 
     def save(self, path: PathLike) -> None:
         """Write one .npz file, at exactly this path, that `load` reads back.

@@ -11,6 +11,7 @@ from manyarms._extras import require
 from manyarms._files import PathLike, replacing
 from manyarms.results.statistics import METRICS, metric_from
 from manyarms.results.text import printable, reservoir_name
+from manyarms.theory.guides import Guides
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,9 +28,11 @@ _CURVE = "manyarms-curve"
 _LONGEST_LABEL = 60
 
 
-def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str) -> "Axes":
+def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str, guides: Guides) -> "Axes":
     """Add a curve for each result, in styles that follow those already on ``ax``."""
     metric = metric_from(metric)
+    first = next(iter(results.values()))
+    guides.check(metric, first.metadata["reservoir"], first.reservoir is not None)
     if ax is None:
         ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
     shade = min(0.18, 0.5 / len(results))  # overlapping bands must stay lighter than any curve
@@ -50,6 +53,7 @@ def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str) -> "Ax
         )
         if result.replications > 1:
             ax.fill_between(result.times, low.clip(0), high, color=colour, alpha=shade, linewidth=0)
+    guides.draw(ax, first, max(each.regret[:, -1].mean() for each in results.values()))
     ax.set(xscale="log", xlabel="round")
     ax.set_ylabel("mean " * (result.replications > 1) + METRICS[metric])
     _scale_to_fit(ax)
@@ -60,12 +64,16 @@ def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str) -> "Ax
 
 
 def write_figure(
-    results: Mapping[str, "Result"], path: PathLike, metric: str, title: str | None = None
+    results: Mapping[str, "Result"],
+    path: PathLike,
+    metric: str,
+    guides: Guides,
+    title: str | None = None,
 ) -> None:
     """Write a figure in the format that the path ends with. This needs no display."""
     kind = format_from(Path(path).suffix)
     figure = require("matplotlib.figure", "plot").Figure(figsize=(7, 4.8), layout="constrained")
-    ax = draw(results, figure.subplots(), metric)
+    ax = draw(results, figure.subplots(), metric, guides)
     first = next(iter(results.values()))
     ax.set_title(literal(title or reservoir_name(first.metadata["reservoir"])))
     with replacing(path) as file:

@@ -31,7 +31,7 @@ def estimate(samples: NDArray[np.float64] | NDArray[np.int64]) -> Estimate:
     mean = np.asarray(np.mean(samples, axis=0, dtype=np.float64))
     if size < 2:
         return Estimate(mean, mean * math.nan, mean * math.nan)
-    reach = _student(size - 1) * np.std(samples, axis=0, ddof=1) / math.sqrt(size)
+    reach = student(size - 1) * np.std(samples, axis=0, ddof=1) / math.sqrt(size)
     return Estimate(mean, mean - reach, mean + reach)
 
 
@@ -40,7 +40,7 @@ def paired(first: NDArray[Any], second: NDArray[Any]) -> Estimate:
     return estimate(first - second)
 
 
-def _student(freedom: int) -> float:
+def student(freedom: int) -> float:
     """The 97.5% point of Student's t: exact up to 2 degrees, then Fisher's series, to 0.2%."""
     if freedom <= 2:
         return math.tan(0.475 * math.pi) if freedom == 1 else 0.95 / math.sqrt(2 * 0.975 * 0.025)

@@ -20,6 +20,7 @@ from manyarms.results.text import printable
 from manyarms.simulation.arguments import times_from
 from manyarms.simulation.job import Job
 from manyarms.study import settings
+from manyarms.theory.guides import Guides
 
 VERSION = 1
 MAX_BYTES = 100_000
@@ -40,6 +41,7 @@ class Study:
     seed: int | None
     figures: list[str]
     metrics: list[str]
+    guides: Guides
 
 
 class _Grid(NamedTuple):
@@ -81,6 +83,8 @@ _KEYS: dict[str, Check] = {
     "keep_arms": _checks.flag,
     "figures": _several(format_from),
     "metrics": _several(metric_from),
+    "bound": _checks.flag,
+    "slope": _checks.flag,
     "policies": _tables,
     "reservoirs": _tables,
 }
@@ -115,6 +119,12 @@ def read_study(path: Path, overrides: Mapping[str, Any]) -> Study:
         )
         policy_grids = reservoir_grids = []
     policies, reservoirs = reader.expand(policy_grids), reader.expand(reservoir_grids)
+    guides = Guides(top.get("bound", False), top.get("slope", False))
+    if any(guides) and "regret" not in top.get("metrics", ["regret"]):
+        reader.note("metrics", 'bound and slope are about regret, so this must have "regret"')
+    for there, reservoir in reservoirs.values():
+        with reader.at(there):
+            guides.check("regret", reservoir.describe())
     jobs: dict[str, dict[str, Job]] = {name: {} for name in reservoirs}
     for name, (there, reservoir) in reservoirs.items() if "horizon" in top else ():
         for label, (here, policy) in policies.items():
@@ -129,7 +139,7 @@ def read_study(path: Path, overrides: Mapping[str, Any]) -> Study:
         raise StudyError("\n".join(reader.problems))
     as_given = {name: policy for name, (_, policy) in policies.items()}
     return Study(
-        jobs, as_given, top["replications"], top.get("seed"), top["figures"], top["metrics"]
+        jobs, as_given, top["replications"], top.get("seed"), top["figures"], top["metrics"], guides
     )
 
 

@@ -13,6 +13,7 @@ from manyarms.results.plots import write_figure
 from manyarms.results.result import Result
 from manyarms.simulation import dispatch
 from manyarms.simulation.progress import ProgressOption, reporting
+from manyarms.theory.guides import Guides
 
 
 def run_study(
@@ -116,8 +117,9 @@ def run_study(
         for name, comparison in results.items():
             comparison.save(folder / f"{stems[name]}.npz")
             for metric in study.metrics:
+                guides = study.guides if metric == "regret" else Guides()
                 for kind in study.figures:
                     write_figure(
-                        comparison, folder / f"{stems[name]}.{metric}.{kind}", metric, name
+                        comparison, folder / f"{stems[name]}.{metric}.{kind}", metric, guides, name
                     )
     return results

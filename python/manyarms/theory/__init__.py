@@ -1,0 +1,1 @@
+"""The theorems of Wang, Audibert and Munos (2008) as numbers."""

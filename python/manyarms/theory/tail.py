@@ -1,0 +1,162 @@
+"""The tail exponent β, estimated from arms' means.
+
+Under a power tail the best arms' gaps are, up to a scale, sorted uniform numbers to the power 1/β.
+Hill's sum of their log spacings is free of that scale. With the gaps measured from the best mean
+seen, it is free of μ* too. Either way its law depends on β alone and falls as β rises, so simulated
+quantiles give an interval that is exact for any number of arms.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from manyarms import _checks
+from manyarms.reservoirs.table import TableReservoir
+
+_FEWEST = 10
+_RANKS = 48  # more order statistics than these, spread on a log scale, add almost nothing
+_DRAWS = 4000
+_LEVELS = (0.025, 0.5, 0.975)
+
+
+@dataclass(frozen=True, repr=False)
+class BetaEstimate:
+    """An estimate of β. Infinity stands for a tail that is thinner than any power's.
+
+    Attributes
+    ----------
+    beta
+        As likely to be above the truth as below it.
+    interval
+        The 95% interval, for exact means with a power tail.
+    tail
+        How many of the best arms it rests on.
+    """
+
+    beta: float
+    interval: tuple[float, float]
+    tail: int
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"beta {self.beta:.3g} (95% interval {low:.3g} to {high:.3g}), "
+            f"from the best {self.tail:,} means, taken as exact"
+        )
+
+
+def estimate_beta(
+    means: ArrayLike | TableReservoir,
+    *,
+    best_mean: float | None = None,
+    maximize: bool | None = None,
+    tail: float | None = None,
+) -> BetaEstimate:
+    """Estimate β, where a new arm is within ε of the best with a chance of order ε**β.
+
+    The interval does not allow for noise in the means, which biases the estimate once it is
+    comparable to the gaps among the best arms.
+
+    Parameters
+    ----------
+    means
+        The means of at least ten arms drawn independently, or a table.
+    best_mean
+        μ*, if it is known: the best that any arm could have, not the best among these. It narrows
+        the interval. Means at or beyond it count only as being among the best.
+    maximize
+        False when the means are losses. By default True, or as the table has it.
+    tail
+        How many of the best arms to use. By default the number of arms to the power 2/3, and at
+        least ten. More narrow the interval, but the power law must hold across them.
+
+    Examples
+    --------
+    >>> means = 1 - np.random.default_rng(1).random(10_000) ** (1 / 2)
+    >>> estimate_beta(means, best_mean=1)
+    beta 2.08 (95% interval 1.89 to 2.28), from the best 464 means, taken as exact
+    >>> estimate_beta(means)
+    beta 2.05 (95% interval 1.79 to 2.5), from the best 464 means, taken as exact
+    """
+    if maximize is not None:
+        maximize = _checks.flag("maximize", maximize)
+    if isinstance(means, TableReservoir):
+        if maximize not in (None, means.maximize):
+            raise ValueError(f"maximize={maximize} contradicts the table")
+        maximize, means = means.maximize, means.means
+    sign = 1 if maximize is False else -1
+    losses = np.sort(sign * _checked(means))
+    if tail is None:
+        tail = max(round(len(losses) ** (2 / 3)), _FEWEST)
+    tail = _checks.count("tail", tail, at_least=_FEWEST, at_most=len(losses))
+    best_mean = _checks.optional_number("best_mean", best_mean)
+    # Halving keeps the differences finite, and only their ratios matter.
+    gaps = losses[:tail] / 2 - (losses[0] if best_mean is None else sign * best_mean) / 2
+
+    # A gap of 0 has no logarithm. Starting after such arms leaves the law of the rest as it is.
+    level = int((gaps <= 0).sum())
+    if len(np.unique(gaps[level:])) < 3:
+        cause = "are tied" if best_mean is None else "are tied, or at or beyond best_mean"
+        raise ValueError(
+            f"too many of the best {tail:,} means {cause} to show a tail: "
+            "use a larger tail, or means that rest on more observations"
+        )
+    ranks = _ranks(level + 1, tail)
+    observed = float(_hill(np.log(gaps[ranks - 1]), ranks))
+    if best_mean is not None:
+        ends = _quantiles_at_one(level + 1, tail) / observed
+    else:
+        log_betas, curves = _calibration(level + 1, tail)
+        ends = np.exp(
+            [np.interp(-math.log(observed), -row, log_betas, -np.inf, np.inf) for row in curves]
+        )
+    low, beta, high = map(float, ends)
+    return BetaEstimate(beta, (low, high), tail)
+
+
+def _checked(means: Any) -> NDArray[np.float64]:
+    values: NDArray[Any] = np.asarray(means)
+    if values.ndim != 1 or values.dtype.kind not in "iuf":
+        raise TypeError(f"means must be a list of numbers or a TableReservoir, not {means!r:.60}")
+    if not np.isfinite(values).all():
+        place = int(np.argmin(np.isfinite(values)))
+        raise ValueError(f"means[{place}] must be a finite number, not {values[place]}")
+    if len(values) < _FEWEST:
+        raise ValueError(f"means must have at least {_FEWEST} arms, not {len(values)}")
+    return values.astype(np.float64)
+
+
+def _ranks(first: int, last: int) -> NDArray[np.int64]:
+    return np.unique(np.rint(np.geomspace(first, last, _RANKS)).astype(np.int64))
+
+
+def _hill(log_gaps: NDArray[np.float64], ranks: NDArray[np.int64]) -> NDArray[np.float64]:
+    return np.asarray(np.diff(log_gaps) @ ranks[:-1])
+
+
+def _log_uniforms(ranks: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Draws of the least of many uniform numbers and then those of these ranks, up to a scale."""
+    steps = np.diff([0, 1, *ranks])
+    return np.log(np.random.default_rng(0).gamma(steps, size=(_DRAWS, len(steps))).cumsum(axis=1))
+
+
+@lru_cache(maxsize=32)
+def _quantiles_at_one(first: int, last: int) -> NDArray[np.float64]:
+    """Of the sum with μ* known, for β = 1. Any other β just divides it."""
+    ranks = _ranks(first, last)
+    return np.asarray(np.quantile(_hill(_log_uniforms(ranks)[:, 1:], ranks), _LEVELS))
+
+
+@lru_cache(maxsize=32)
+def _calibration(first: int, last: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Values of ln β, and for each level the ln of that quantile of the sum with μ* unknown."""
+    ranks = _ranks(first, last)
+    logs = _log_uniforms(ranks)
+    above_least = logs[:, 1:] - logs[:, :1]
+    betas = 2.0 ** np.r_[-20, -10, -6, -4 : 7.1 : 1 / 3]
+    sums = [_hill(above_least / b + np.log(-np.expm1(-above_least / b)), ranks) for b in betas]
+    return np.log(betas), np.log(np.quantile(sums, _LEVELS, axis=1))
