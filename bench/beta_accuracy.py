@@ -1,0 +1,39 @@
+"""How far `estimate_beta` is from the truth, with exact and with noisy means. Prints a table."""
+
+import numpy as np
+
+import manyarms as ma
+
+SAMPLES = 1000
+ARMS = 10_000
+BEST_MEAN = 0.8
+
+
+def cell(beta: float, pulls: int | None, known: bool) -> str:
+    """The median estimate, the share of intervals that hold β, and their median width."""
+    generator = np.random.default_rng(1)
+    fits = []
+    for _ in range(SAMPLES):
+        means = BEST_MEAN * (1 - generator.random(ARMS) ** (1 / beta))
+        if pulls is not None:
+            means = generator.binomial(pulls, means) / pulls
+        try:
+            fit = ma.estimate_beta(means, best_mean=BEST_MEAN if known else None)
+        except ValueError:
+            continue
+        fits.append((fit.beta, *fit.interval))
+    if len(fits) < SAMPLES / 2:
+        return "refused"
+    estimates, low, high = np.transpose(fits)
+    covered = ((low <= beta) & (beta <= high)).mean()
+    width = np.median(high) - np.median(low)
+    return f"{np.median(estimates):.2f}, {covered:.0%}, {width:.2f}"
+
+
+if __name__ == "__main__":
+    print("| Means | μ\\* | β = 0.5 | β = 1 | β = 2 |\n|---|---|---|---|---|")
+    for pulls in (None, 10**6, 10**4, 100):
+        for known in (True, False):
+            cells = [cell(beta, pulls, known) for beta in (0.5, 1, 2)]
+            noise = f"of {pulls:,} pulls" if pulls else "exact"
+            print(f"| {noise} | {'known' if known else 'unknown'} | {' | '.join(cells)} |")
