@@ -127,7 +127,7 @@ def _checked(means: Any) -> NDArray[np.float64]:
         raise ValueError(f"means[{place}] must be a finite number, not {values[place]}")
     if len(values) < _FEWEST:
         raise ValueError(f"means must have at least {_FEWEST} arms, not {len(values)}")
-    return values.astype(np.float64)
+    return np.asarray(values, np.float64)
 
 
 def _ranks(first: int, last: int) -> NDArray[np.int64]:
