@@ -1,43 +1,55 @@
-// KLAIR: the index is the largest q with s kl(m, q) <= ln+(t / (K s)) / 2, and arms enter while
-// they seem worth their cost.
+// KLAIR: the KL index, with arms that enter for as long as they seem worth their cost.
 #include <algorithm>
-#include <cmath>
-#include <vector>
+#include <array>
+#include <functional>
 
-#include "math/divergence.hpp"
 #include "policies/fair_share.hpp"
 #include "policies/index_policy.hpp"
+#include "policies/kl_index.hpp"
 
 namespace manyarms {
 namespace {
-inline double tune(const char* n, double d) {
-  const char* v = std::getenv(n);
-  return v ? std::atof(v) : d;
+
+// A new arm beats K others with a chance of about 1 / K, and costs about 1 / K of what exploring
+// them has cost. So it pays if its likely gain, over as many rounds again, exceeds that whole cost.
+// Doubts count in favour of new arms: the cost is measured from a lower bound on the best mean.
+bool worthwhile(const Census& census) {
+  double tried = 0;
+  double pulls = 0;
+  double rewards = 0;
+  double means = 0;
+  double assured = 0;
+  for (u32 arm = 0; arm < census.arms; ++arm) {
+    const Moments record = census.moments(arm);
+    if (record.pulls == 0) continue;
+    ++tried;
+    pulls += record.pulls;
+    rewards += record.sum;
+    means += record.mean();
+    // A budget of 2 is two standard errors.
+    if (record.mean() > assured) {
+      assured = std::max(assured, lower_bound(record.mean(), 2 / record.pulls));
+    }
+  }
+
+  // The gain is the mean excess of the top few over the next, and at most the room that is left.
+  // Two pulls of a typical arm are added to each record, so that one lucky pull is not a top mean.
+  std::array<double, 6> top{};
+  if (tried < real(top.size())) return true;
+  for (u32 arm = 0; arm < census.arms; ++arm) {
+    const Moments record = census.moments(arm);
+    const double mean = (record.sum + 2 * (means / tried)) / (record.pulls + 2);
+    if (record.pulls == 0 || mean <= top.back()) continue;
+    top.back() = mean;
+    std::ranges::sort(top, std::greater<>());
+  }
+  double excess = 0;
+  for (const double mean : top) excess += mean - top.back();
+  const double gain = std::min(excess / real(top.size() - 1), 1 - assured);
+  return gain > assured - rewards / pulls;
 }
-const double K0 = tune("K0", 0.5), K1 = tune("K1", 1), K2 = tune("K2", 0.5), K3 = tune("K3", 0.25),
-             K4 = tune("K4", 1.25), K5 = tune("K5", 1), K6 = tune("K6", 0), K7 = tune("K7", 0),
-             K8 = tune("K8", 1), K9 = tune("K9", 0);
 
-struct KlIndex {
-  double share;
-
-  [[nodiscard]] double budget(double pulls) const {
-    return share > pulls ? ln(share / pulls) * K0 : 0;
-  }
-
-  [[nodiscard]] double value(const Moments& arm) const {
-    return upper_bound(arm.mean(), budget(arm.pulls) / arm.pulls);
-  }
-
-  // For a given deficit, s kl(level - deficit / s, level) falls as s rises, and so does the budget.
-  [[nodiscard]] bool covers(const Moments& now, double deficit, double pulls, double level) const {
-    if (deficit < 0) return true;
-    if (level >= 1 || pulls >= share || deficit >= level * now.pulls) return false;
-    const double gap = deficit / now.pulls;
-    return now.pulls * divergence(level - gap, gap) < budget(pulls);
-  }
-};
-
+// In each span the arms grow by a quarter, as time does, or not at all. They enter evenly.
 class Worthwhile final : public Schedule {
  public:
   [[nodiscard]] bool held() const override { return true; }
@@ -47,8 +59,9 @@ class Worthwhile final : public Schedule {
     first_ = round;
     length_ = last - round + 1;
     before_ = census.arms;
-    const u64 least = whole(std::ceil(K8 * power(real(last), K3)));
-    joining_ = std::min(length_, std::max(wanted(census), least > before_ ? least - before_ : 0));
+    const u64 wanted = worthwhile(census) ? before_ + (before_ + 3) / 4 : before_;
+    const u64 after = std::max({std::min(wanted, most(last)), slowest_.arms_by(last), before_});
+    joining_ = std::min(length_, after - before_);
     share_ = real(last) / real(before_ + joining_);
     return last;
   }
@@ -60,41 +73,17 @@ class Worthwhile final : public Schedule {
 
   [[nodiscard]] double exploration(u64 /*round*/, u64 /*arms*/) const override { return share_; }
 
-  static u64 expected_arms(u64 horizon) { return 4 * Growth(0.5).arms_by(horizon); }
-
- private:
-  static u64 wanted(const Census& census) {
-    if (census.arms < 2) return 1;
-    double pulls = 0, sum = 0;
-    Moments leader;
-    for (u32 arm = 0; arm < census.arms; ++arm) {
-      const Moments m = census.moments(arm);
-      pulls += m.pulls;
-      sum += m.sum;
-      if (m.pulls > leader.pulls) leader = m;
-    }
-    std::vector<double> means;
-    double prior = 0;
-    for (u32 arm = 0; arm < census.arms; ++arm) prior += census.moments(arm).mean() / census.arms;
-    for (u32 arm = 0; arm < census.arms; ++arm) {
-      const Moments m = census.moments(arm);
-      means.push_back((m.sum + K6 * prior) / (m.pulls + K6));
-    }
-    const std::size_t top = std::min<std::size_t>(means.size(), 40);
-    std::partial_sort(means.begin(), means.begin() + top, means.end(), std::greater<>());
-    double gain = 0, w = 1;
-    for (std::size_t j = 1; j < top; ++j) {
-      w *= K2;
-      gain += w * (means[j - 1] - means[j]);
-    }
-    gain /= -ln(K2);
-    if (K9 > 0) gain = std::min(gain, K9 * (1 - (leader.sum + .5) / (leader.pulls + 1)));
-    const double cost = pulls * means[0] - sum;
-    const double ratio = (K1 * pulls * gain + K7) / (std::max(cost, 0.0) + K7 + 1e-9);
-    const double factor = std::min(K4, power(std::max(ratio, 1.0), K5));
-    return whole(std::ceil(real(census.arms) * (factor - 1)));
+  // Typical. A run that needs more than fit in memory says so.
+  [[nodiscard]] u64 expected_arms(u64 horizon) const {
+    return std::min(most(horizon), 2 * Growth(0.5).arms_by(horizon));
   }
 
+ private:
+  [[nodiscard]] u64 most(u64 round) const { return (fastest_.arms_by(round) + 1) / 2; }
+
+  // The paper's exponents for beta = 1/2 and beta = 2.
+  Growth slowest_{1.0 / 4};
+  Growth fastest_{2.0 / 3};
   u64 first_ = 0;
   u64 length_ = 0;
   u64 before_ = 0;
