@@ -2,8 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
-#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -16,107 +14,123 @@ namespace manyarms {
 template <class Index, class Plan>
 class IndexLive final : public Live {
  public:
-  explicit IndexLive(Plan plan)
-      : plan_(std::move(plan)), tournament_(Records{&arms_}, plan_.held(), pulse_) {}
+  explicit IndexLive(Plan plan) : tournament_(Records{&arms_}, plan.held(), pulse_) {
+    spans_.push_back({std::move(plan), 0});
+  }
   IndexLive(const IndexLive&) = delete;
   IndexLive& operator=(const IndexLive&) = delete;
 
   u32 choose(bool may_enter) override {
+    if (in_play_ == 0) return no_arm;
     // A span opens for good only with its first trial, so that choosing changes nothing.
-    std::optional<Plan> coming;
-    if (rounds_ == span_end_) coming.emplace(plan_).open(rounds_ + 1, census());
-    const Plan& plan = coming ? *coming : plan_;
-    const u64 arms = arms_.size() - free_.size();
-    if (arms == 0) return no_arm;
-    const u32 best = tournament_.winner(plan.exploration(rounds_ + 1, arms));
+    std::optional<Span> coming;
+    if (rounds_ == spans_.back().last) coming.emplace(next_span());
+    const Plan& plan = coming ? coming->plan : spans_.back().plan;
+    const double exploration = plan.exploration(rounds_ + 1, in_play_);
+    const u32 best = tournament_.winner(exploration);
     if (best == no_arm || !arms_[best].tried()) return best;
-    return may_enter && plan.entry(arms) <= rounds_ + 1 ? no_arm : best;
+    if (may_enter && plan.entry(in_play_) <= rounds_ + 1) return no_arm;
+    // One more pending trial cannot lower an index of 0, so the first such arm would get them all.
+    const Arm& leader = arms_[best];
+    const bool stuck = leader.pending > 0 && Index{exploration}.value(leader.assumed()) == 0;
+    return stuck ? least_busy(best) : best;
   }
 
-  u32 enter() override {
-    if (free_.empty()) {
+  void enter(u32 arm) override {
+    if (arm == arms_.size()) {
       arms_.emplace_back();
       tournament_.add();
-      return static_cast<u32>(arms_.size() - 1);
     }
-    const u32 arm = free_.extract(free_.begin()).value();
-    tournament_.set_present(arm, true);
-    return arm;
+    arms_[arm].in_play = true;
+    ++in_play_;
+    offer(arm, false);
   }
 
   void withdraw(u32 arm) override {
-    if (at(arm).tried()) throw std::invalid_argument("the arm has trials");
-    tournament_.set_present(arm, false);
-    free_.insert(arm);
+    arms_[arm].in_play = false;
+    --in_play_;
+    offer(arm, false);
   }
 
   void offer(u32 arm, bool offered) override {
-    at(arm);
+    arms_[arm].offered = offered;
     tournament_.set_present(arm, offered);
   }
 
   void begin(u32 arm) override {
-    Arm& record = at(arm);
-    if (rounds_ == span_end_) span_end_ = plan_.open(rounds_ + 1, census());
+    // As in a simulation, a span opens before the arm of its first round enters.
+    if (rounds_ == spans_.back().last) spans_.push_back(next_span());
+    if (arm == arms_.size() || !arms_[arm].in_play) enter(arm);
     ++rounds_;
-    ++record.pending;
+    ++arms_[arm].pending;
     tournament_.update(arm);
   }
 
   void cancel(u32 arm) override {
     close(arm);
-    --rounds_;
+    // A span's plan suits its own rounds only, so it goes when they do.
+    if (--rounds_ == spans_[spans_.size() - 2].last) spans_.pop_back();
   }
 
-  void finish(u32 arm, double reward) override {
-    if (!(reward >= 0 && reward <= 1)) throw std::invalid_argument("a reward must lie in [0, 1]");
-    close(arm).told.add(to_grid(reward));
-  }
+  void finish(u32 arm, double reward) override { close(arm).told.add(to_grid(reward)); }
 
-  [[nodiscard]] Moments moments(u32 arm) const override { return arms_.at(arm).told.moments(); }
+  [[nodiscard]] Moments moments(u32 arm) const override { return arms_[arm].told.moments(); }
 
  private:
   struct Arm {
     GridTally told;
     u64 pending = 0;
+    bool in_play = false;
+    bool offered = false;
 
     [[nodiscard]] bool tried() const { return told.pulls + pending > 0; }
-  };
-
-  struct Records {
-    const std::vector<Arm>* arms;
-
-    Moments operator()(u32 arm) const {
-      GridTally tally = (*arms)[arm].told;
-      tally.add(0, (*arms)[arm].pending);
+    [[nodiscard]] Moments assumed() const {
+      GridTally tally = told;
+      tally.add(0, pending);
       return tally.moments();
     }
   };
 
-  Arm& at(u32 arm) {
-    if (arm >= arms_.size() || free_.contains(arm)) throw std::out_of_range("no such arm");
+  struct Records {
+    const std::vector<Arm>* arms;
+    Moments operator()(u32 arm) const { return (*arms)[arm].assumed(); }
+  };
+
+  struct Span {
+    Plan plan;
+    u64 last;
+  };
+
+  Arm& close(u32 arm) {
+    --arms_[arm].pending;
+    tournament_.update(arm);
     return arms_[arm];
   }
 
-  Arm& close(u32 arm) {
-    Arm& record = at(arm);
-    if (record.pending == 0) throw std::invalid_argument("the arm has no pending trial");
-    --record.pending;
-    tournament_.update(arm);
-    return record;
+  [[nodiscard]] u32 least_busy(u32 best) const {
+    for (u32 arm = 0; arm < arms_.size(); ++arm) {
+      if (arms_[arm].offered && arms_[arm].pending < arms_[best].pending) best = arm;
+    }
+    return best;
   }
 
-  [[nodiscard]] Census census() const {
-    return {static_cast<u32>(arms_.size()), [this](u32 arm) { return moments(arm); }};
+  // A schedule takes every arm to have a mean, so one with no result shows a single reward of 0.
+  [[nodiscard]] Span next_span() const {
+    std::vector<Moments> records;
+    for (const Arm& arm : arms_) {
+      if (arm.in_play) records.push_back(arm.told.pulls > 0 ? arm.told.moments() : Moments{1});
+    }
+    Plan plan = spans_.back().plan;
+    const u64 last = plan.open(rounds_ + 1, {in_play_, [&](u32 arm) { return records[arm]; }});
+    return {std::move(plan), last};
   }
 
   Pulse pulse_;  // never cancelled: no call takes long
-  Plan plan_;
   std::vector<Arm> arms_;
-  std::set<u32> free_;
+  std::vector<Span> spans_;  // the first has no rounds, and the last is the open one
   Tournament<Index, Records> tournament_;
+  u32 in_play_ = 0;
   u64 rounds_ = 0;
-  u64 span_end_ = 0;
 };
 
 }  // namespace manyarms

@@ -1,6 +1,9 @@
 """Bandits with more arms than anyone can try."""
 
 from manyarms._version import VERSION as __version__
+from manyarms.live.bandit import Bandit
+from manyarms.live.optimize import optimize
+from manyarms.live.records import Trial
 from manyarms.policies.anytime import IMOSS, KLAIR
 from manyarms.policies.base import Player, Policy
 from manyarms.policies.greedy import Greedy
@@ -31,6 +34,7 @@ __all__ = [
     "UCBAIR",
     "UCBF",
     "UCBV",
+    "Bandit",
     "Bernoulli",
     "Beta",
     "BracketedHalving",
@@ -47,6 +51,7 @@ __all__ = [
     "SuccessRun",
     "TableReservoir",
     "Trace",
+    "Trial",
     "TwoTarget",
     "__version__",
     "compare",
@@ -54,6 +59,7 @@ __all__ = [
     "fit_rate",
     "load",
     "lower_bound",
+    "optimize",
     "run_study",
     "simulate",
     "trace",

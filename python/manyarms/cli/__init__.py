@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def _app() -> "App":
     from cyclopts import App, Parameter
 
-    from manyarms.cli import plot, run, show
+    from manyarms.cli import ask, best, plot, run, show, tell
 
     app = App(
         name="manyarms",
@@ -28,6 +28,9 @@ def _app() -> "App":
     app.command(run.run)
     app.command(show.show)
     app.command(plot.plot)
+    app.command(ask.ask)
+    app.command(tell.tell)
+    app.command(best.best)
     return app
 
 

@@ -1,0 +1,87 @@
+"""What a bandit hands out. Each holds a copy of its candidate."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+State = Literal["pending", "told", "cancelled", "expired"]
+#: In the core's order.
+STATES: tuple[State, ...] = ("pending", "told", "cancelled", "expired")
+
+
+@dataclass(slots=True)
+class Trial:
+    """One evaluation that a `Bandit` has asked for.
+
+    Attributes
+    ----------
+    id
+        Counted from 0, and never used twice. It serves in place of the trial, in any process.
+    arm
+        The number of the arm to evaluate, counted from 0.
+    new
+        Whether this trial made its arm. If the bandit has no source, you make the candidate.
+    candidate
+        The arm's candidate, or None until one is attached.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> ma.Bandit(candidates=[{"depth": 3}]).ask()
+    Trial(id=0, arm=0, new=True, candidate={'depth': 3})
+    """
+
+    id: int
+    arm: int
+    new: bool
+    candidate: Any
+    _search: str = field(repr=False, compare=False)
+
+    def __hash__(self) -> int:
+        return self.id
+
+
+@dataclass(slots=True)
+class Record(Trial):
+    """A `Trial` in the history.
+
+    Attributes
+    ----------
+    state
+        ``"pending"``, ``"told"``, ``"cancelled"`` or ``"expired"``.
+    reward
+        As it was told, and never clipped. None in the other states.
+    """
+
+    state: State
+    reward: float | None
+
+    __hash__ = Trial.__hash__
+
+
+@dataclass(frozen=True, slots=True)
+class Arm:
+    """What is known of one arm, in the rewards' own units.
+
+    Attributes
+    ----------
+    arm, candidate
+        As for a `Trial`.
+    mean
+        Of its results, as clipped if ``clip`` is set. None while it has none.
+    pulls, pending
+        How many of its trials are told, and how many are pending.
+    interval
+        Where its true mean lies. With a chance of at least 95%, the intervals of all arms hold at
+        all times together. So this one holds although the arm was picked for looking good, and
+        however often you look. Each arm's rewards must be independent, with one mean.
+    retired
+        Whether it was retired.
+    """
+
+    arm: int
+    candidate: Any
+    mean: float | None
+    pulls: int
+    interval: tuple[float, float]
+    pending: int
+    retired: bool
