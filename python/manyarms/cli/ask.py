@@ -11,6 +11,8 @@ from manyarms.cli.flags import numbers, policies_from
 from manyarms.cli.searches import Text, parse_json, print_json
 from manyarms.live.bandit import Bandit
 from manyarms.live.candidates import encode
+from manyarms.policies.base import Policy
+from manyarms.policies.ucbv import UCBAIR
 
 
 def ask(
@@ -55,7 +57,7 @@ def ask(
         None if reward_range is None else _checks.interval("--reward-range", numbers(reward_range))
     )
     with Bandit(
-        None if policy is None else next(iter(policies_from([policy]).values())),
+        None if policy is None else _policy(policy),
         candidates=None if candidates is None else _read(candidates),
         reward_range=ends,
         maximize=None if minimize is None else not minimize,
@@ -71,6 +73,13 @@ def ask(
     else:
         kind = "new" if trial.new else "known"
         print(trial.id, trial.arm, kind, encode(trial.candidate), sep="\t")
+
+
+def _policy(call: str) -> Policy:
+    [policy] = policies_from([call]).values()
+    if isinstance(policy, UCBAIR) and policy.beta is None and policy.growth is None:
+        raise ValueError("live, ucb-air must be told beta or growth, as in --policy ucb-air:beta=1")
+    return policy
 
 
 def _read(path: Path) -> list[Any]:

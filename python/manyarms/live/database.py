@@ -58,7 +58,8 @@ class Database:
     def close(self) -> None:
         connection, self._connection = self._connection, None
         if connection is not None:
-            self._finalizer()
+            self._finalizer.detach()
+            connection.close()
 
     def _patiently(self, attempt: Callable[[sqlite3.Connection], T]) -> T:
         if self._connection is not None and self._connection.in_transaction:

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import suppress
+from concurrent.futures import Executor, Future
+from contextlib import nullcontext, suppress
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from manyarms import _checks
 from manyarms._core import Journal
 from manyarms._files import PathLike
 from manyarms.live.bandit import Bandit
+from manyarms.live.interrupts import undisturbed
 from manyarms.live.records import Trial
 from manyarms.live.source import Candidates
 from manyarms.policies.base import Policy
@@ -126,14 +128,16 @@ class _Loop:
 
     def __init__(self, bandit: Bandit, objective: Objective, executor: Executor | None) -> None:
         self._bandit, self._objective, self._executor = bandit, objective, executor
-        self._out: dict[Trial, Future[float]] = {}
+        self._out: dict[int, tuple[Trial, Future[float]]] = {}
+        # `concurrent.futures.wait` misses a cancelled future, and Ctrl-C can leave its locks held.
+        self._ended: SimpleQueue[int] = SimpleQueue()
 
     def run(self, budget: int, workers: int, report: Report) -> None:
         try:
             while True:
                 told = self._bandit._store.read(Journal.result_count)
                 report(min(told / budget, 1.0))
-                if len(self._out) < min(workers, budget - told):
+                if self._ended.empty() and len(self._out) < min(workers, budget - told):
                     self._start()
                 elif self._out:
                     self._collect()
@@ -145,37 +149,48 @@ class _Loop:
                     self._collect()
             raise
         finally:
-            for trial, future in self._out.items():
-                if not future.cancel() and not future.done():
-                    with suppress(Exception):
-                        self._bandit._expire(trial.id)
-                future.add_done_callback(partial(self._end_quietly, trial))
+            with undisturbed():
+                self._let_go()
 
     def _start(self) -> None:
-        here: Future[float] = Future()
-        self._out[trial := self._bandit.ask()] = here
+        future: Future[float] = Future()
+        trial = self._bandit.ask()
+        self._out[trial.id] = trial, future
         try:
             if self._executor is None:
-                here.set_result(self._objective(trial.candidate))
-            else:
-                call = self._objective, trial.candidate, os.urandom(16).hex()
-                self._out[trial] = self._executor.submit(_evaluate, *call)
+                future.set_result(self._objective(trial.candidate))
+                self._ended.put(trial.id)
+                return
+            call = self._objective, trial.candidate, os.urandom(16).hex()
+            with undisturbed():
+                submitted = self._executor.submit(_evaluate, *call)
+                self._out[trial.id] = trial, submitted
+                submitted.add_done_callback(lambda _: self._ended.put(trial.id))
         except Exception as error:
-            here.set_exception(error)
+            future.set_exception(error)
+            self._ended.put(trial.id)
 
     def _collect(self) -> None:
-        # `wait` does not wake for a future that was cancelled in its queue, hence the timeout.
-        if not any(future.done() for future in self._out.values()):
-            wait(self._out.values(), timeout=0.1, return_when=FIRST_COMPLETED)
-        for trial, future in list(self._out.items()):
-            if future.done():
-                try:
-                    self._end(trial, future)
-                except Exception as error:
-                    _note(error, f"It came from trial {trial.id}, of arm {trial.arm}.")
-                    del self._out[trial]
-                    raise
-                del self._out[trial]
+        try:
+            number = self._ended.get(timeout=0.1)  # on Windows, Ctrl-C cannot end a wait
+        except Empty:
+            return
+        with nullcontext() if self._executor is None else undisturbed():
+            trial, future = self._out[number]
+            try:
+                self._end(trial, future)
+            except Exception as error:
+                _note(error, f"It came from trial {trial.id}, of arm {trial.arm}.")
+                del self._out[number]
+                raise
+            del self._out[number]
+
+    def _let_go(self) -> None:
+        for trial, future in self._out.values():
+            if not future.cancel() and not future.done():
+                with suppress(Exception):
+                    self._bandit._expire(trial.id)
+            future.add_done_callback(partial(self._end_quietly, trial))
 
     def _end(self, trial: Trial, future: Future[float]) -> None:
         if future.cancelled():

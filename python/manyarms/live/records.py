@@ -8,7 +8,7 @@ State = Literal["pending", "told", "cancelled", "expired"]
 STATES: tuple[State, ...] = ("pending", "told", "cancelled", "expired")
 
 
-@dataclass(slots=True)
+@dataclass
 class Trial:
     """One evaluation that a `Bandit` has asked for.
 
@@ -40,7 +40,7 @@ class Trial:
         return self.id
 
 
-@dataclass(slots=True)
+@dataclass
 class Record(Trial):
     """A `Trial` in the history.
 
@@ -58,7 +58,7 @@ class Record(Trial):
     __hash__ = Trial.__hash__
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Arm:
     """What is known of one arm, in the rewards' own units.
 

@@ -1,0 +1,103 @@
+"""``manyarms ask``, ``tell`` and ``best``."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from live_support import PAPER, rewards, state, states
+from study_support import AWKWARD_NAMES, command
+
+import manyarms as ma
+from manyarms.cli import main
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """What a command prints, which is one line on stderr if it ``fails``."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, fails=False):
+        code = main(shlex.split(line))
+        out, err = capsys.readouterr()
+        assert (bool(code), err.count("\n")) == (fails, fails), err
+        return out + err
+
+    return call
+
+
+def test_a_script_makes_the_choices_of_a_bandit(run):
+    Path("all.jsonl").write_text("".join(f"{json.dumps(name)}\n\n" for name in AWKWARD_NAMES))
+    twin = ma.Bandit(PAPER, candidates=AWKWARD_NAMES, reward_range=(-9, 9), maximize=False)
+    flags = "--policy ucb-air:beta=1 --reward-range -9,9 --minimize"
+    for reward in ["-1e-3", "-.5", "9", "-9", "3"] * 2:
+        trial = twin.ask()
+        fields = trial.id, trial.arm, "new" if trial.new else "known", json.dumps(trial.candidate)
+        assert run(f"ask s.db --candidates all.jsonl {flags}") == "{}\t{}\t{}\t{}\n".format(*fields)
+        assert run(f"tell s.db {trial.id} {reward}") == ""
+        twin.tell(trial, float(reward))
+        flags = ""
+    assert run("best s.db") == f"{twin}\n"
+    best = json.loads(run("best s.db --json"))
+    assert (best["candidate"], best["mean"]) == (twin.best().candidate, twin.best().mean)
+    assert (best["pulls"], tuple(best["interval"])) == (twin.best().pulls, twin.best().interval)
+
+
+def test_a_script_makes_its_own_candidates(run):
+    asked = json.loads(run("ask s.db --json --clip --expire-after 99"))
+    assert asked == {"version": 1, "id": 0, "arm": 0, "new": True, "candidate": None}
+    assert run("ask s.db") + run("ask s.db") == "1\t1\tnew\tnull\n2\t2\tnew\tnull\n"
+    run("""tell s.db 0 --candidate '{"a": 1}'""")
+    assert json.loads(run("tell s.db 1 -inf --candidate -5 --json"))["done"] == "told"
+    run("tell s.db 2 --cancel")
+    assert run("ask s.db --add '[1, 2]'") == "3\t2\tknown\t[1,2]\n"
+    bandit = ma.Bandit(storage="s.db", clip=True, expire_after=99)
+    assert states(bandit) == ["pending", "told", "cancelled", "pending"]
+    assert [arm.candidate for arm in bandit.arms()] == [{"a": 1}, -5, [1, 2]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_candidates_from_a_json_list(run, encoding):
+    Path("all.json").write_text('[\n"é",\n2]', encoding)
+    assert json.loads(run("ask s.db --candidates all.json --json"))["candidate"] == "é"
+
+
+def test_errors_are_one_line_and_change_nothing(run):
+    bandit = ma.Bandit(storage="s.db")
+    bandit.tell(bandit.ask(), 0.5)
+    bandit.ask()
+    ma.Bandit(storage="new.db").close()
+    for name, text in {"bad.jsonl": "1\nred\n", "one.json": "{}", "empty.db": ""}.items():
+        Path(name).write_text(text)
+    before = state(bandit), sorted(Path().iterdir())
+    for line, message in {
+        "tell typo.db 0 1": "typo.db: No such file",
+        "best typo.db": "typo.db: No such file",
+        "best empty.db": "is empty",
+        "best bad.jsonl": "not a manyarms search",
+        "best new.db": "no results",
+        "tell s.db 9 1": "no trial 9",
+        "tell s.db 1 nan": "NaN",
+        "tell s.db 1 2 --candidate 1": "outside reward_range",
+        "tell s.db 0 1 --candidate 1": "different reward",
+        "tell s.db 1 --candidate NaN": "--candidate holds nan",
+        "tell s.db 1": "give a reward",
+        "tell s.db 1 1 --cancel": "--cancel alone",
+        "tell s.db 1 high": "high",
+        "ask s.db --minimize": "was made with maximize=True",
+        "ask typo.db --policy siri": "cannot run live",
+        "ask typo.db --policy ucb-air": "as in --policy ucb-air:beta=1",
+        "ask typo.db --reward-range 1": "--reward-range must be a pair",
+        "ask typo.db --candidates bad.jsonl": "line 2 of bad.jsonl is not JSON",
+        "ask typo.db --candidates one.json": "one JSON list",
+        "ask typo.db --add " + "[" * 9999: "nested",
+    }.items():
+        assert message in run(line, fails=True)
+    assert (state(bandit), sorted(Path().iterdir())) == before
+
+
+def test_another_process_answers_a_trial(tmp_path):
+    bandit = ma.Bandit(storage=tmp_path / "s.db")
+    with command("tell", tmp_path / "s.db", bandit.ask().id, 0.25) as process:
+        assert process.communicate(timeout=60) == ("", "")
+    assert rewards(bandit) == [0.25]
