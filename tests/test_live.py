@@ -296,7 +296,7 @@ def test_numpy_values_become_plain():
         (lambda: b"x", "type bytes"),
         (lambda: np.datetime64("2020", "ns"), "type datetime64"),
         (lambda: [math.inf], "holds inf"),
-        (lambda: 10**5000, "too long"),
+        (lambda: 10**4000, "4,000 digits"),
         (lambda: nested(limits.MAX_DEPTH + 1), "nested more than 100"),
         (lambda: (loop := []).append(loop) or loop, "contains itself"),
         (lambda: "é" * (limits.MAX_SIZE // 2), "larger than the limit"),

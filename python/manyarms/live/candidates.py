@@ -2,7 +2,6 @@
 
 import json
 import math
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,9 @@ import numpy as np
 
 MAX_SIZE = 1_000_000
 MAX_DEPTH = 100
+MAX_DIGITS = 4000  # Python reads no integer of over 4,300
 
+_TOO_LONG = 10**MAX_DIGITS
 _SEPARATORS = (",", ":")
 _read = json.JSONDecoder().raw_decode
 
@@ -34,10 +35,10 @@ def encode(candidate: object, name: str = "candidate") -> str:
         spend(1 + len(value) if isinstance(value, str) else 1)
         if isinstance(value, float) and not math.isfinite(value):
             raise ValueError(f"{name} holds {value}, which JSON does not have")
-        if isinstance(value, int) and (digits := value.bit_length() * 3 // 10):
-            if digits >= sys.int_info.default_max_str_digits - 20:
-                raise ValueError(f"{name} holds an integer that is too long to read back")
-            spend(digits - 1)
+        if isinstance(value, int):
+            if abs(value) >= _TOO_LONG:
+                raise ValueError(f"{name} holds an integer of more than {MAX_DIGITS:,} digits")
+            spend(value.bit_length() // 4)
         if value is None or isinstance(value, str | int | float):
             return value
         if not isinstance(value, list | tuple | Mapping):
