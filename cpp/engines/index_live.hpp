@@ -114,11 +114,11 @@ class IndexLive final : public Live {
     return best;
   }
 
-  // A schedule takes every arm to have a mean, so one with no result shows a single reward of 0.
+  // The census has results only, so unlike in a simulation, an arm in it may have no pulls.
   [[nodiscard]] Span next_span() const {
     std::vector<Moments> records;
     for (const Arm& arm : arms_) {
-      if (arm.in_play) records.push_back(arm.told.pulls > 0 ? arm.told.moments() : Moments{1});
+      if (arm.in_play) records.push_back(arm.told.moments());
     }
     Plan plan = spans_.back().plan;
     const u64 last = plan.open(rounds_ + 1, {in_play_, [&](u32 arm) { return records[arm]; }});
