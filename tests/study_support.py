@@ -1,5 +1,6 @@
 """Helpers for the tests of results, executors, studies and the command line."""
 
+import json
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import manyarms as ma
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
 EXAMPLES = ROOT / "examples"
+SAMPLE = FIXTURES / "comparison-v1.npz"
 UNIFORM = ma.PowerReservoir(1)
 AWKWARD_NAMES = ["=1+1", "$x$", r"$\nonsense$", "_x", "[red]", "../x", "a\x1b[2J\nb", "@a", "é,\"'"]
 
@@ -52,6 +54,16 @@ def assert_same(first, second):
     for ours, theirs in zip(first.final_arms or (), second.final_arms or (), strict=True):
         for column, other in zip(ours, theirs, strict=True):
             np.testing.assert_array_equal(column, other, strict=True)
+
+
+def rewritten(path, edit):
+    """The sample, after ``edit(header, arrays)``."""
+    with np.load(SAMPLE) as archive:
+        arrays = dict(archive)
+    header = json.loads(arrays.pop("metadata").item())
+    edit(header, arrays)
+    np.savez(path, metadata=json.dumps(header).encode(), **arrays)
+    return path
 
 
 @contextmanager

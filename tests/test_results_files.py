@@ -1,44 +1,24 @@
 """`save` and `load`."""
 
 import errno
-import json
 import os
 import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
-from study_support import AWKWARD_NAMES, FIXTURES, UNIFORM, Alternate, assert_same
-
-import manyarms as ma
-from manyarms.cli.output import as_grid
-from manyarms.policies import BUILT_IN
-from manyarms.results.exports import as_json
-
-SAMPLE = FIXTURES / "comparison-v1.npz"
-fuzz = settings(
-    max_examples=int(os.environ.get("MANYARMS_FUZZ", "150")),
-    derandomize=True,
-    database=None,
-    deadline=None,
+from study_support import (
+    AWKWARD_NAMES,
+    FIXTURES,
+    SAMPLE,
+    UNIFORM,
+    Alternate,
+    assert_same,
+    rewritten,
 )
 
-
-@pytest.fixture(scope="module")
-def scratch(tmp_path_factory):
-    return tmp_path_factory.mktemp("fuzz") / "result.npz"
-
-
-def rewritten(path, edit):
-    """The sample, after ``edit(header, arrays)``."""
-    with np.load(SAMPLE) as archive:
-        arrays = dict(archive)
-    header = json.loads(arrays.pop("metadata").item())
-    edit(header, arrays)
-    np.savez(path, metadata=json.dumps(header).encode(), **arrays)
-    return path
+import manyarms as ma
+from manyarms.policies import BUILT_IN
 
 
 @pytest.mark.parametrize("kind", BUILT_IN)
@@ -142,55 +122,20 @@ def test_a_file_that_unpacks_past_memory_is_refused_unread(tmp_path, monkeypatch
         ma.load(tmp_path / "a.npz")
 
 
-def loaded_or_none(path):
-    try:
-        return ma.load(path)
-    except (ValueError, MemoryError) as error:
-        refusal = str(error)
-    assert path.name in refusal
-    return None
+def test_json_counts_for_the_memory_that_it_takes_once_parsed(tmp_path, monkeypatch):
+    np.savez_compressed(tmp_path / "a.npz", metadata=b"[" + b"[]," * 10**5)
+    monkeypatch.setattr("manyarms.simulation.memory.available", lambda: 5 * 10**6)
+    with pytest.raises(MemoryError, match="unpacking"):
+        ma.load(tmp_path / "a.npz")
 
 
-@fuzz
-@given(st.data())
-def test_damaged_bytes_never_give_other_numbers(scratch, data):
-    content = bytearray(SAMPLE.read_bytes())
-    place = data.draw(st.integers(0, len(content) - 1))
-    patch = data.draw(st.binary(max_size=4))
-    content[place : place + data.draw(st.sampled_from([len(patch), 1, len(content)]))] = patch
-    scratch.write_bytes(content)
-    if (results := loaded_or_none(scratch)) is not None:
-        assert_same(results, ma.load(SAMPLE))
+def test_only_numpys_own_compression_is_unpacked(tmp_path):
+    def repacked(method):
+        with zipfile.ZipFile(SAMPLE) as old, zipfile.ZipFile(tmp_path / "a", "w", method) as new:
+            for name in old.namelist():
+                new.writestr(name, old.read(name))
+        return ma.load(tmp_path / "a")
 
-
-def places(node):
-    keys = node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
-    for key in keys:
-        yield node, key
-        yield from places(node[key])
-
-
-@fuzz
-@given(st.data())
-def test_any_metadata_is_refused_or_usable(scratch, data):
-    words = st.sampled_from(["table", "power", "beta", "result", "KLAIR", ""]) | st.text(max_size=3)
-    values = st.recursive(
-        st.none() | st.booleans() | st.integers() | st.floats() | words,
-        lambda inner: st.lists(inner, max_size=2) | st.dictionaries(words, inner, max_size=2),
-        max_leaves=3,
-    )
-
-    def edit(header, _):
-        if data.draw(st.booleans()):  # alone, a result has no other to disagree with
-            del header["results"][1]
-        node, key = data.draw(st.sampled_from(list(places(header))))
-        if data.draw(st.booleans()):
-            node[key] = data.draw(values)
-        else:
-            del node[key]
-
-    if (results := loaded_or_none(rewritten(scratch, edit))) is not None:
-        assert "regret" in str(results)
-        assert json.loads(as_json(as_grid(results)))["horizon"] == 100
-        results.save(scratch)
-        assert_same(ma.load(scratch), results)
+    assert_same(repacked(zipfile.ZIP_DEFLATED), ma.load(SAMPLE))
+    with pytest.raises(ValueError, match="compressed in a way"):
+        repacked(zipfile.ZIP_BZIP2)

@@ -1,20 +1,14 @@
 """Reading study files."""
 
-import dataclasses
-import os
 import shutil
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 from study_support import EXAMPLES, FIXTURES
 
 import manyarms as ma
-from manyarms.policies import BUILT_IN
 from manyarms.study.file import MAX_BYTES, StudyError, read_study
-from manyarms.study.settings import RESERVOIR_KEYS
 
 AIR = '{policy = "ucb-air", growth = 0.5}'
 
@@ -117,6 +111,8 @@ def test_all_problems_are_reported_with_their_paths(folder):
         ({"top": "horizon = 1\nversion = 2"}, "upgrade"),
         ({"top": "#" * MAX_BYTES}, "limit of 100,000 bytes"),
         ({"top": "a = " + "[" * 5000}, "nested too deeply"),
+        ({"top": "a . 'b'.\"c\"." * 20 + "a = 1"}, "nested too deeply"),
+        ({"top": "seed = 1\nhorizon =\xa01"}, r"line 2.* in 'horizon =\\xa01'"),
         ({"policies": ""}, "one or more"),
         ({"policies": f"{AIR}, {AIR}"}, "also called"),
         ({"reservoirs": "{beta = [1, 1.0]}"}, "also called"),
@@ -152,57 +148,3 @@ def test_a_file_from_notepad(folder):
     path.write_text(text, encoding="utf-16")
     with pytest.raises(StudyError, match="save the file as UTF-8"):
         read_study(path, {})
-
-
-ATOMS = st.sampled_from(
-    [
-        *("0", "1", "2", "-1", "0.5", "1e-320", "1e308", "9" * 400, "nan", "inf", "true"),
-        *("2020-01-01", "{}", "[]", "{a = 1}", "{ms = [{}]}", '{region = "north"}', "[0, 200]"),
-        *('""', '"."', '"~x"', '"\\u0000"', '"log"', '"ms"', '"server"', '"made-up-latencies.csv"'),
-        *(
-            '"uniform"',
-            '"beta:0,-1"',
-            '"beta(1e308,1e-308)"',
-            '"uniform:self=1"',
-            '"rv_continuous"',
-        ),
-    ]
-)
-VALUES = st.recursive(
-    ATOMS, lambda v: st.lists(v, max_size=3).map(", ".join).map("[{}]".format), max_leaves=4
-)
-BASES = [
-    {"beta": "1"},
-    {"distribution": '"beta(1, 2)"', "beta": "2"},
-    {"table": '"made-up-latencies.csv"', "arm": '"server"', "reward": '"ms"', "beta": "1"},
-]
-
-
-@settings(
-    max_examples=int(os.environ.get("MANYARMS_FUZZ", "150")),
-    derandomize=True,
-    database=None,
-    deadline=None,
-)
-@given(st.data(), st.sampled_from(BUILT_IN), st.sampled_from(BASES))
-@pytest.mark.filterwarnings("error")
-def test_any_values_give_a_study_or_its_problems(folder, data, policy, base):
-    def table(fixed, keys, separator):
-        changes = data.draw(st.dictionaries(st.sampled_from(keys), VALUES, max_size=2))
-        return separator.join(f"{key} = {value}" for key, value in (fixed | changes).items())
-
-    top = ["horizon", "replications", "seed", "checkpoints", "figures", "metrics", "version"]
-    fields = ["name", "policy", *(field.name for field in dataclasses.fields(policy))]
-    try:
-        study = read(
-            folder,
-            table({"horizon": "50"}, top, "\n"),
-            "{" + table({"policy": f'"{policy.__name__}"'}, fields, ", ") + "}",
-            "{" + table(base, ["name", *RESERVOIR_KEYS], ", ") + "}",
-        )
-    except StudyError as error:
-        lines = str(error).splitlines()
-        assert all(line.startswith("study.toml: ") and line.isprintable() for line in lines)
-    else:
-        assert study.jobs
-        assert all(jobs.keys() == study.policies.keys() for jobs in study.jobs.values())

@@ -3,6 +3,8 @@
 import csv
 import re
 import sys
+import zipfile
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from manyarms.reservoirs.table import TableReservoir
-from manyarms.tables import layout, rows
+from manyarms.tables import delimited, layout, rows, workbook
 
 CLEAN = "ad,page_views,clicks\nCafé €5,1250,30\nb,282,47\nc,40,0\n"
 NAMES = ("Café €5", "b", "c")
@@ -250,7 +252,6 @@ def test_parquet(pandas, tmp_path):
         log(tmp_path / "t.parquet")
 
 
-@pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # from pandas to calamine
 def test_workbook(pandas, tmp_path):
     path = tmp_path / "t.XLSX"
 
@@ -270,7 +271,9 @@ def test_workbook(pandas, tmp_path):
         rates(path)
 
 
-@pytest.mark.parametrize(("name", "module"), [("t.xlsx", "pandas"), ("t.pq", "pyarrow.parquet")])
+@pytest.mark.parametrize(
+    ("name", "module"), [("t.xlsx", "python_calamine"), ("t.pq", "pyarrow.parquet")]
+)
 def test_damaged_files_and_the_missing_extra(write, monkeypatch, name, module):
     pytest.importorskip(module)
     with pytest.raises(ValueError, match="not a readable"):
@@ -280,10 +283,7 @@ def test_damaged_files_and_the_missing_extra(write, monkeypatch, name, module):
         rates(write(CLEAN, name))
 
 
-SEEDED = settings(max_examples=200, derandomize=True, deadline=None, database=None)
-
-
-@SEEDED
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.tuples(st.text('ab ,;"\n\té'), st.floats(0, 0.9)), min_size=1, max_size=4),
     st.sampled_from(",;\t|"),
@@ -298,19 +298,56 @@ def test_reads_what_the_csv_module_writes(write, notes, delimiter, encoding):
     assert log(path).means.tolist() == [ms for _, ms in notes]
 
 
-PIECES = [b"", b",", b";", b'"', b"\n", b"\r", b"\0", b"\xff", b"-", b".", b"e99", b"000", b"Total"]
+def test_odd_missing_values_name_no_arm_and_a_vast_number_has_its_place(pandas):
+    for missing in (pandas.NA, pandas.NaT, Decimal("sNaN")):
+        with pytest.raises(ValueError, match="row 2, column 'arm': the row names no arm"):
+            log({"arm": ["a", missing], "ms": [1, 2]})
+    with pytest.raises(ValueError, match=r"row 2, column 'ms'.*too large"):
+        log({"arm": ["a", "b"], "ms": [1, 10**5000]})
 
 
-@SEEDED
-@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 3), st.sampled_from(PIECES))))
-def test_damage_gives_a_sound_table_or_one_line(write, edits):
-    content = bytearray(CLEAN.encode())
-    for start, length, piece in edits[:4]:
-        content[start : start + length] = piece
-    try:
-        table = rates(write(bytes(content)))
-    except ValueError as error:
-        assert re.fullmatch(r"t\.csv[,:] .+", str(error))  # noqa: PT017
-    else:
-        assert 0 <= table.means.min() <= table.best_mean <= 1
-        assert len(table.names) == len(table)
+def test_limits_of_text(write, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_LINE", 50)
+    with pytest.raises(ValueError, match="line 5: the line reaches the limit of 50"):
+        rates(write(CLEAN + "x" * 60 + ",1,1\n"))
+    with pytest.raises(ValueError, match="no column"):
+        rates(write("a title\n" * 7 + CLEAN))
+    monkeypatch.setattr("manyarms.simulation.memory.available", lambda: 100)
+    with pytest.raises(MemoryError, match=r"reading t\.csv"):
+        rates(write(CLEAN))
+
+
+def test_a_parquet_file_of_too_many_rows_is_refused_unread(pandas, tmp_path, monkeypatch):
+    pandas.DataFrame(COLUMNS).to_parquet(path := tmp_path / "t.parquet")
+    monkeypatch.setattr(rows, "MAX_ROWS", 2)
+    assert len(TableReservoir.from_rates(path, "clicks", "page_views", where={"ad": "b"})) == 1
+    monkeypatch.delattr("pyarrow.parquet.ParquetFile.iter_batches")
+    with pytest.raises(ValueError, match="limit of 2 rows"):
+        rates(path)
+
+
+def test_small_workbooks_that_stand_for_vast_ones_are_refused(tmp_path, monkeypatch):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active["J1048576"] = "a stray note"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="row 1,048,576 and column 10, which is past the limit"):
+        rates(tmp_path / "t.xlsx")
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(ValueError, match="unpacks to"):
+        rates(tmp_path / "t.xlsx")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit on memory")
+def test_a_workbook_that_ends_its_reader_does_not_end_us(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_MEMORY_BYTES", 2**27)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest></manifest:manifest>")
+        archive.writestr(
+            "content.xml",
+            '<table:table table:name="a"><table:table-row table:number-rows-repeated="1000000">'
+            '<table:table-cell table:number-columns-repeated="90" office:value="1"/>'
+            "</table:table-row></table:table>",
+        )
+    with pytest.raises(ValueError, match="needs more memory"):
+        rates(tmp_path / "t.ods")

@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,9 @@ from manyarms.results.comparison import Comparison
 from manyarms.results.outputs import Outputs
 from manyarms.results.result import ARRAYS, Arms, Result
 from manyarms.simulation import memory
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 FORMAT = "manyarms-result"
 VERSION = 1
@@ -76,12 +79,11 @@ def load(path: PathLike) -> Result | Comparison:
 
     path = Path(path)
     if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not a file; a result is one .npz file")
+        raise ValueError(f"{path} is not a file; name a .npz file, such as one in a study's folder")
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-                memory.room_after({f"unpacking {path}": size})
+                memory.room_after({f"unpacking {path}": _unpacked(archive)})
                 return _decode(lambda key: _array(archive, key))
         except _Newer as error:
             raise ValueError(
@@ -96,7 +98,18 @@ def load(path: PathLike) -> Result | Comparison:
             ) from error
 
 
-def _array(archive: Any, key: str) -> NDArray[Any]:
+def _unpacked(archive: "ZipFile") -> int:
+    """The bytes that reading it may take. JSON can grow thirtyfold as Python objects."""
+    import zipfile
+
+    members = archive.infolist()
+    # Python unpacks the other methods without a limit, whatever size the file declares.
+    if {each.compress_type for each in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is compressed in a way that NumPy never uses")
+    return sum(each.file_size for each in members) + 30 * archive.getinfo("metadata.npy").file_size
+
+
+def _array(archive: "ZipFile", key: str) -> NDArray[Any]:
     """Unlike ``np.load``, this always checks the CRC, and takes no memory on a header's word."""
     with archive.open(f"{key}.npy") as member:
         np.lib.format.read_magic(member)

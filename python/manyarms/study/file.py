@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,6 +26,9 @@ from manyarms.theory.guides import Guides
 VERSION = 1
 MAX_BYTES = 100_000
 MAX_PAIRS = 1000
+
+# tomllib's time and memory grow with the square of the number of parts in a dotted key.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}""")
 
 
 class StudyError(ValueError):
@@ -149,14 +153,20 @@ def _parse(path: Path) -> dict[str, Any]:
     try:
         if len(data) > MAX_BYTES:
             raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes")
-        return tomllib.loads(data.decode("utf-8-sig"))
+        text = data.decode("utf-8-sig")
+        if _DEEP_KEY.search(text):
+            raise RecursionError
+        return tomllib.loads(text)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         problem = f"line {line} is not UTF-8, as TOML must be; save the file as UTF-8"
     except RecursionError:
         problem = "it is nested too deeply"
     except ValueError as error:
         problem = str(error)
+        # Quoting the line shows up a curly quote, or a space that only looks like one.
+        if place := re.search(r"at line (\d+), column \d+\)$", problem):
+            problem += " in " + ascii(text.split("\n")[int(place[1]) - 1].strip(" \r")[:100])
     raise StudyError(printable(f"{path.name}: cannot be read as a study: {problem}"))
 
 

@@ -18,6 +18,7 @@ EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousan
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:[., ']\d{3})+")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_MISSING = {"<NA>", "NaT", "NaN", "-NaN", "sNaN", "-sNaN"}  # as pandas and Decimal print them
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -28,9 +29,17 @@ def plain(cells: Cells) -> list[object]:
         if cells.dtype.kind in "Mm" or cells.dtype == np.float32:
             cells = np.where(np.isnan(cells), "", cells.astype(str))
         cells = cells.tolist()
-    if all(issubclass(kind, Hashable) for kind in set(map(type, cells))):
+    if set(map(type, cells)) <= {str, float, int, bool, type(None)}:
         return list(cells)
-    return [cell if isinstance(cell, Hashable) else str(cell) for cell in cells]
+    return list(map(_plain_cell, cells))
+
+
+def _plain_cell(cell: object) -> object:
+    if isinstance(cell, str | int):
+        return cell
+    if (text := str(cell)) in _MISSING:
+        return None
+    return cell if isinstance(cell, Hashable) else text
 
 
 def each(function: Callable[[object], Any], cells: Cells, dtype: type) -> NDArray[Any]:
@@ -42,6 +51,8 @@ def label(cell: object) -> str:
     """A cell as text, the same whether a program stored 14, 14.0 or " 14". Empty if missing."""
     if cell is None or (isinstance(cell, float | np.floating) and math.isnan(cell)):
         return ""
+    if type(cell) is int:
+        return str(Decimal(cell))  # str() alone refuses a very long one
     text = " ".join(unicodedata.normalize("NFC", str(cell)).translate(_FULL_WIDTH).split())
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 

@@ -3,13 +3,17 @@
 import csv
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, pairwise
+from functools import partial
+from itertools import accumulate, chain, islice, pairwise
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from manyarms.simulation import memory
 from manyarms.tables.cells import EITHER_WAY, NUMBER
 from manyarms.tables.layout import BLOCK_ROWS, HEADER_LINES, Block, Origin, Scan, absent, locate
+
+MAX_LINE = 2**20  # characters in a line, and in all those above the header
 
 _DELIMITERS = ",;\t|"
 _ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # UTF-32 and UTF-16 need a byte-order mark.
@@ -25,7 +29,7 @@ class _Header(NamedTuple):
 def scan_delimited(path: Path, wanted: Sequence[str], numeric: int) -> Scan:
     """Open a text file. The first ``numeric`` of the wanted columns hold numbers."""
     origin = Origin(path.name, "line")
-    lines = _lines(path, _encoding(path, origin))
+    lines = _lines(path, _encoding(path, origin), origin)
     head = list(islice(lines, HEADER_LINES))
     header = _header(head, wanted, origin)
     positions = locate(header.cells, wanted, origin, header.start + 1)
@@ -36,6 +40,8 @@ def scan_delimited(path: Path, wanted: Sequence[str], numeric: int) -> Scan:
 def _encoding(path: Path, origin: Origin) -> str:
     import charset_normalizer
 
+    # The detector holds the bytes, a copy of them, and their text.
+    memory.room_after({f"reading {path.name}": 3 * path.stat().st_size})
     # Captions and identifiers look like noise, so the detector's scores are of no use here: they
     # refuse good files, and can prefer Windows-1252 for valid UTF-8.
     matches = charset_normalizer.from_path(
@@ -46,16 +52,21 @@ def _encoding(path: Path, origin: Origin) -> str:
     return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
+def _lines(path: Path, encoding: str, origin: Origin) -> Iterator[str]:
     with path.open(encoding=encoding) as file:
-        yield file.readline().removeprefix("\ufeff")
-        yield from file
+        read = partial(file.readline, MAX_LINE + 1)
+        for number, line in enumerate(chain([read().removeprefix("\ufeff")], iter(read, "")), 1):
+            if len(line) >= MAX_LINE:
+                raise origin.error(f"the line reaches the limit of {MAX_LINE:,} characters", number)
+            yield line
 
 
 def _header(head: list[str], wanted: Sequence[str], origin: Origin) -> _Header:
     """The first line that has every wanted name; failing that, the line that comes nearest."""
     candidates = []
-    for start in range(len(head)):
+    for start, above in enumerate(accumulate(map(len, head[:-1]), initial=0)):
+        if above > MAX_LINE:
+            break
         for delimiter in _DELIMITERS:
             reader = csv.reader(head[start:], delimiter=delimiter, skipinitialspace=True)
             with suppress(csv.Error):

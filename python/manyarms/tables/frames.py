@@ -18,6 +18,7 @@ from manyarms.tables.layout import (
     absent,
     locate,
 )
+from manyarms.tables.workbook import read_sheets
 
 
 def scan_columns(source: Any, wanted: Sequence[str], title: str = "the table") -> Scan:
@@ -53,33 +54,29 @@ def scan_parquet(path: Path, wanted: Sequence[str]) -> Scan:
     """Open a Parquet file, and read only the columns that are needed."""
     parquet = require("pyarrow.parquet", "frames")
     origin = Origin(path.name)
+    with path.open("rb") as file, _damage(origin, "Parquet file"):
+        table = parquet.ParquetFile(file)
+        header, size = table.schema_arrow.names, table.metadata.num_rows
+    names = [header[i] for i in [*locate(header, wanted, origin), 0]]
 
     def blocks() -> Iterator[Block]:
-        with path.open("rb") as file:
-            with _damage(origin, "Parquet file"):
-                table = parquet.ParquetFile(file)
-                header = table.schema_arrow.names
-            names = [header[i] for i in [*locate(header, wanted, origin), 0]]
-            line = 1
-            with _damage(origin, "Parquet file"):
-                for batch in table.iter_batches(BLOCK_ROWS, columns=list(dict.fromkeys(names))):
-                    *columns, first = (_cells(batch[name], name) for name in names)
-                    yield from _blocks(columns, first, line)
-                    line += len(batch)
+        line = 1
+        with path.open("rb") as file, _damage(origin, "Parquet file"):
+            table = parquet.ParquetFile(file)
+            for batch in table.iter_batches(BLOCK_ROWS, columns=list(dict.fromkeys(names))):
+                *columns, first = (_cells(batch[name], name) for name in names)
+                yield from _blocks(columns, first, line)
+                line += len(batch)
 
-    return Scan(origin, blocks())
+    return Scan(origin, blocks(), size=size)
 
 
 def scan_workbook(path: Path, wanted: Sequence[str]) -> Scan:
     """Open the one sheet of a workbook that has the wanted columns."""
-    pandas = require("pandas", "frames")
     require("python_calamine", "frames")
     book = Origin(path.name)
     with path.open("rb") as file, _damage(book, "workbook"):
-        frames = pandas.read_excel(
-            file, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
-    sheets = {name: frame.to_numpy() for name, frame in frames.items()}
+        sheets = read_sheets(file)
     headers = sorted(
         (len(absent(row, wanted)), line, name)
         for name, cells in sheets.items()
@@ -94,9 +91,10 @@ def scan_workbook(path: Path, wanted: Sequence[str]) -> Scan:
         )
     _, line, name = headers[0]
     origin = Origin(f"{path.name}, sheet {name!r}")
-    positions = locate(list(sheets[name][line - 1]), wanted, origin, line)
+    positions = locate(sheets[name][line - 1], wanted, origin, line)
     body = sheets[name][line:]
-    return Scan(origin, _blocks([body[:, i] for i in positions], body[:, 0], line + 1))
+    *columns, first = ([row[i] for row in body] for i in [*positions, 0])
+    return Scan(origin, _blocks(columns, first, line + 1))
 
 
 @contextmanager
@@ -107,7 +105,7 @@ def _damage(origin: Origin, kind: str) -> Iterator[None]:
     except (ImportError, MemoryError, Warning):
         raise
     except Exception as error:
-        raise origin.error(f"not a readable {kind} ({error!s:.200})") from error
+        raise origin.error(f"not a readable {kind} ({error!s:.250})") from error
 
 
 def _cells(column: Any, name: object) -> Cells:

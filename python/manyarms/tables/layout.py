@@ -42,6 +42,7 @@ class Scan(NamedTuple):
     origin: Origin
     blocks: Iterator[Block]
     continental: bool = False
+    size: int = 0  # the number of rows, where it is known before they are read
 
 
 def fold(name: object) -> str:

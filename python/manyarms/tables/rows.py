@@ -42,7 +42,9 @@ def read_rows(
 ) -> Rows:
     """Read the ``numeric`` columns, which are counts if ``whole``, and the labels in ``arm``."""
     wanted = [*numeric, *([] if arm is None else [arm]), *where]
-    origin, blocks, continental = _scan(source, wanted, len(numeric))
+    origin, blocks, continental, size = _scan(source, wanted, len(numeric))
+    if not where:
+        _check_size(size, origin)
     reader = NumberReader(origin, doubt_points=whole or continental)
     row_filter = RowFilter(where, origin, doubt_points=continental)
     codes: dict[str, int] = {"": -1}
@@ -50,8 +52,7 @@ def read_rows(
     buffers = [bytearray() for _ in range(4)]  # They grow in place, unlike a list of arrays.
     total = 0
     for lines, columns, first in map(row_filter.apply, blocks):
-        if (total := total + len(lines)) > MAX_ROWS:
-            raise origin.error(f"more than the limit of {MAX_ROWS:,} rows; sum them into counts")
+        _check_size(total := total + len(lines), origin)
         lines = np.asarray(lines, dtype=np.int64)
         numbers = np.column_stack(
             [reader.read(cells, lines, name) for name, cells in zip(numeric, columns, strict=False)]
@@ -77,6 +78,11 @@ def read_rows(
     names = list(codes)[1:]
     titled |= says_total([*names, ""])[arms]
     return Rows(origin, lines, numbers, arms, names, titled)
+
+
+def _check_size(rows: int, origin: Origin) -> None:
+    if rows > MAX_ROWS:
+        raise origin.error(f"more than the limit of {MAX_ROWS:,} rows; sum them into counts")
 
 
 def _scan(source: Any, wanted: Sequence[str], numeric: int) -> Scan:

@@ -1,0 +1,75 @@
+"""The cells of a workbook, read by a child process that runs this file.
+
+A few bytes can describe a billion cells, and the reader, which is compiled, ends its whole process
+when it cannot have the memory for them. So it gets a process of its own.
+"""
+
+import contextlib
+import pickle
+import sys
+from typing import Any, BinaryIO
+
+MAX_UNPACKED_BYTES = 512 * 2**20
+MAX_CELLS = 10**7
+MAX_MEMORY_BYTES = 2 * 2**30
+
+_REMEDY = "save the table alone as CSV"
+
+#: The rows of each sheet, by its name.
+Sheets = dict[str, list[list[Any]]]
+
+
+def read_sheets(file: BinaryIO) -> Sheets:
+    """Every sheet, from its cell A1."""
+    import subprocess
+    import zipfile
+
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_UNPACKED_BYTES:
+            raise ValueError(
+                f"it unpacks to {size:,} bytes, past the limit of "
+                f"{MAX_UNPACKED_BYTES / 2**20:g} MiB; {_REMEDY}"
+            )
+    command = [sys.executable, "-P", __file__, str(MAX_MEMORY_BYTES)]
+    child = subprocess.run(command, stdin=file, capture_output=True)
+    if child.returncode:
+        raise ValueError(
+            "it is damaged, or needs more memory than is available or than the limit of "
+            f"{MAX_MEMORY_BYTES / 2**30:g} GiB; {_REMEDY}"
+        )
+    answer: Sheets | str = pickle.loads(child.stdout)
+    if isinstance(answer, str):
+        raise ValueError(answer)
+    return answer
+
+
+def _answer(memory: int) -> Sheets | str:
+    from python_calamine import CalamineWorkbook
+
+    with contextlib.suppress(ImportError, ValueError):  # Windows, or a lower limit already
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    sheets, cells = {}, 0
+    try:
+        sys.stdin.buffer.seek(0)
+        book = CalamineWorkbook.from_filelike(sys.stdin.buffer)
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name)
+            rows, columns = (last + 1 for last in sheet.end or (-1, -1))
+            if (cells := cells + rows * columns) > MAX_CELLS:
+                return (
+                    f"sheet {name!r} reaches row {rows:,} and column {columns:,}, which is past "
+                    f"the limit of {MAX_CELLS:,} cells in all; {_REMEDY}"
+                )
+            sheets[name] = sheet.to_python(skip_empty_area=False)
+    except Exception as error:
+        return str(error) or type(error).__name__
+    return sheets
+
+
+if __name__ == "__main__":
+    pickle.dump(_answer(int(sys.argv[1])), sys.stdout.buffer)
