@@ -206,6 +206,8 @@ def test_flags_replace_a_studys_values(cli):
         ("run study.toml", 1, "needs --out"),
         ("run study.toml --out out --beta 1", 1, "--beta cannot go with a study"),
         ("run study.toml --out out", 1, "study.toml: No such file"),
+        ("run --scheduler tcp://127.0.0.1:port", 1, "--scheduler must be like"),
+        ("run --scheduler tpc://127.0.0.1:0", 1, "--scheduler must be like"),
         ("show .", 1, "not a file"),
         ("show a.npz --csv --json", 1, "cannot go with"),
     ],

@@ -10,6 +10,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from matplotlib import pyplot as plt
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from scipy import stats
@@ -197,3 +198,14 @@ def test_importing_the_package_leaves_heavy_modules_alone():
         "tomllib",
     }
     assert not heavy & set(loaded)
+
+
+def test_a_long_legend_lies_beside_the_curves():
+    policies = {f"{arms} arms": ma.UCBV(arms=arms) for arms in range(1, 26)}
+    ax = ma.compare(policies, UNIFORM, 10, rng=1).plot()
+    ax.figure.draw_without_rendering()
+    plt.close(ax.figure)
+    legend, curves = ax.get_legend().get_window_extent(), ax.get_window_extent()
+    assert legend.x0 >= curves.x1
+    assert legend.y0 >= 0
+    assert curves.width > curves.height

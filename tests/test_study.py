@@ -271,3 +271,16 @@ def test_a_folder_of_version_1_resumes(out, ran, monkeypatch):
     assert ran == [3, 3]
     for name, old in ma.load(FIXTURES / "study-v1" / "1-uniform.npz").items():
         assert (results[name].regret[:3] == old.regret).all()
+
+
+def test_a_figure_of_fewer_runs_does_not_stay_beside_the_new_results(study, out):
+    ma.run_study(study, out, figures="svg")
+    ma.run_study(study, out)
+    assert (out / "1-arms.regret.svg").exists()
+    ma.run_study(study, out, replications=7)
+    assert list(out.rglob("*.svg")) == [out / "earlier-1" / "1-arms.regret.svg"]
+
+
+def test_a_file_is_no_folder(study):
+    with pytest.raises(ValueError, match="need a folder"):
+        ma.run_study(study, study)

@@ -150,6 +150,11 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
         yield None
         return
     distributed = require("distributed", "cluster")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors also reach us
+    try:  # given an address that it cannot parse, a client hangs as it closes
+        distributed.comm.get_address_host_port(address)
+    except (ValueError, NotImplementedError):
+        raise ValueError(f"--scheduler must be like tcp://HOST:PORT, not {address!r:.60}") from None
+    for name in ("distributed", "distributed.client"):  # their errors also reach us
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
         yield client.get_executor(pure=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,8 @@ _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^DvPX*<"
 _CURVE = "manyarms-curve"
 _LONGEST_LABEL = 60
+_MOST_INSIDE = 8
+_LEGEND_ROWS = 20
 
 
 def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str, guides: Guides) -> "Axes":
@@ -33,6 +35,7 @@ def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str, guides
     metric = metric_from(metric)
     first = next(iter(results.values()))
     guides.check(metric, first.metadata["reservoir"], first.reservoir is not None)
+    ours = ax is None
     if ax is None:
         ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
     shade = min(0.18, 0.5 / len(results))  # overlapping bands must stay lighter than any curve
@@ -59,7 +62,7 @@ def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str, guides
     _scale_to_fit(ax)
     ax.grid(True, color="0.9")
     ax.set_axisbelow(True)
-    ax.legend(handlelength=3.5, fontsize="small")
+    _legend(ax, widen=ours)
     return ax
 
 
@@ -72,18 +75,20 @@ def write_figure(
 ) -> None:
     """Write a figure in the format that the path ends with. This needs no display."""
     kind = format_from(Path(path).suffix)
-    figure = require("matplotlib.figure", "plot").Figure(figsize=(7, 4.8), layout="constrained")
+    figure = require("matplotlib.figure", "plot").Figure(figsize=(7.5, 5.2))
     ax = draw(results, figure.subplots(), metric, guides)
     first = next(iter(results.values()))
     ax.set_title(literal(title or reservoir_name(first.metadata["reservoir"])))
     with replacing(path) as file:
-        figure.savefig(file, format=kind, dpi=150)
+        figure.savefig(file, format=kind, dpi=150, bbox_inches="tight")
 
 
 def format_from(suffix: object) -> str:
     """One of `FORMATS`, once it is known that figures can be drawn."""
     if not isinstance(suffix, str) or (kind := suffix.lower().removeprefix(".")) not in FORMATS:
-        raise ValueError(f"a figure must be {', '.join(FORMATS)}, not {suffix!r:.60}")
+        raise ValueError(
+            f"a figure's format must be one of {', '.join(FORMATS)}, not {suffix!r:.60}"
+        )
     require("matplotlib", "plot")
     return kind
 
@@ -94,6 +99,20 @@ def literal(name: str) -> str:
     if len(shown) > _LONGEST_LABEL:  # names in a grid differ at their ends
         shown = f"{shown[: _LONGEST_LABEL // 2]}…{shown[-_LONGEST_LABEL // 2 :]}"
     return "\N{ZERO WIDTH SPACE}" * shown.startswith("_") + shown.replace("$", r"\$")
+
+
+def _legend(ax: "Axes", widen: bool) -> None:
+    """A long legend would hide the curves, so it goes beside them."""
+    size = len(ax.get_legend_handles_labels()[1])
+    legend = ax.legend(handlelength=3.5, fontsize="small", ncols=-(-size // _LEGEND_ROWS))
+    if size > _MOST_INSIDE:
+        legend.set_loc("upper left")
+        legend.set_bbox_to_anchor((1, 1))
+        if widen:
+            figure: Any = ax.figure
+            figure.set_figwidth(
+                figure.get_figwidth() + legend.get_window_extent().width / figure.dpi
+            )
 
 
 def _curves(ax: "Axes") -> list[ArrayLike]:

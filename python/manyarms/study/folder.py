@@ -12,6 +12,8 @@ from typing import Any
 from manyarms import _checks, _core, _version
 from manyarms._files import UNFINISHED, check_writable, replacing
 from manyarms.results.comparison import identity
+from manyarms.results.plots import FORMATS
+from manyarms.results.statistics import METRICS
 from manyarms.simulation.arguments import seed_from
 from manyarms.study import settings
 from manyarms.study.file import Study
@@ -26,6 +28,8 @@ RUNS = "runs"
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make the folder and keep other runs out of it. The lock ends with the process."""
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file, and a study's results need a folder")
     folder.mkdir(parents=True, exist_ok=True)
     check_writable(folder / ".lock")
     # SQLite's is the standard library's one file lock that works on every system.
@@ -63,11 +67,29 @@ def claim(folder: Path, study: Study) -> tuple[int, dict[str, str]]:
             raise ValueError(f"{path} is not this study's, and would be lost: use another folder")
     for path in [*folder.glob(UNFINISHED), *folder.glob(f"{RUNS}/*/{UNFINISHED}")]:
         path.unlink()
-    if held is not None and not _covers(manifest["shown"], held["shown"]):
-        _set_aside(folder, [SUMMARY, *(f"{stem}.*" for stem in stems.values())])
+    if held is not None and manifest["shown"] != held["shown"]:
+        _set_aside(folder, _outdated(folder, study, stems, manifest["shown"], held["shown"]))
     with replacing(folder / MANIFEST) as file:
         file.write(json.dumps(manifest, indent=1).encode())
     return int(manifest["shared"]["seed"]), stems
+
+
+def figure_name(stem: str, metric: str, kind: str) -> str:
+    return f"{stem}.{metric}.{kind}"
+
+
+def _outdated(
+    folder: Path, study: Study, stems: dict[str, str], new: dict[str, Any], old: dict[str, Any]
+) -> list[Path]:
+    """The outputs that would be lost, or would stay and show other runs than the new ones do."""
+    if not _covers(new, old):
+        patterns = [SUMMARY, *(f"{stem}.*" for stem in stems.values())]
+        return [path for pattern in patterns for path in folder.glob(pattern)]
+    dropped = {*itertools.product(METRICS, FORMATS)} - {
+        *itertools.product(study.metrics, study.figures)
+    }
+    paths = (folder / figure_name(stem, *figure) for stem in stems.values() for figure in dropped)
+    return [path for path in paths if path.exists()]
 
 
 def _covers(new: dict[str, Any], old: dict[str, Any]) -> bool:
@@ -77,10 +99,10 @@ def _covers(new: dict[str, Any], old: dict[str, Any]) -> bool:
     )
 
 
-def _set_aside(folder: Path, patterns: list[str]) -> None:
+def _set_aside(folder: Path, paths: list[Path]) -> None:
     places = (folder / f"earlier-{number}" for number in itertools.count(1))
     place = next(place for place in places if not place.exists())
-    for path in [path for pattern in patterns for path in folder.glob(pattern)]:
+    for path in paths:
         place.mkdir(exist_ok=True)
         path.rename(place / path.name)
 

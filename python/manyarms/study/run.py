@@ -70,7 +70,7 @@ def run_study(
 
     from manyarms.results.exports import write_summary
     from manyarms.study.file import read_study
-    from manyarms.study.folder import RUNS, SUMMARY, claim, locked
+    from manyarms.study.folder import RUNS, SUMMARY, claim, figure_name, locked
     from manyarms.study.parts import Parts
 
     study, folder = read_study(Path(path), overrides), Path(out)
@@ -119,7 +119,6 @@ def run_study(
             for metric in study.metrics:
                 guides = study.guides if metric == "regret" else Guides()
                 for kind in study.figures:
-                    write_figure(
-                        comparison, folder / f"{stems[name]}.{metric}.{kind}", metric, guides, name
-                    )
+                    figure = folder / figure_name(stems[name], metric, kind)
+                    write_figure(comparison, figure, metric, guides, name)
     return results

@@ -141,7 +141,8 @@ def _hill(log_gaps: NDArray[np.float64], ranks: NDArray[np.int64]) -> NDArray[np
 def _log_uniforms(ranks: NDArray[np.int64]) -> NDArray[np.float64]:
     """Draws of the least of many uniform numbers and then those of these ranks, up to a scale."""
     steps = np.diff([0, 1, *ranks])
-    return np.log(np.random.default_rng(0).gamma(steps, size=(_DRAWS, len(steps))).cumsum(axis=1))
+    sums = np.random.default_rng(0).gamma(steps, size=(_DRAWS, len(steps))).cumsum(axis=1)
+    return np.asarray(np.log(sums))
 
 
 @lru_cache(maxsize=32)
