@@ -209,3 +209,13 @@ def test_a_long_legend_lies_beside_the_curves():
     assert legend.x0 >= curves.x1
     assert legend.y0 >= 0
     assert curves.width > curves.height
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e150, 1e-200])
+def test_intervals_hold_in_vast_and_tiny_units(unit):
+    def estimate(top):
+        table = ma.TableReservoir.from_log({"a": [1, 2], "x": [0, top]}, "a", "x")
+        return ma.simulate(ma.UCBV(arms=1), table, 1e6, replications=9, rng=1).estimate()
+
+    np.testing.assert_allclose(np.array(estimate(unit)) / unit, estimate(1), rtol=1e-9)

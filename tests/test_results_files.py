@@ -96,6 +96,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         (lambda h, a: a.pop("1/means"), "1/means"),
         (lambda h, a: a.update({"0/regret": a["0/regret"][:1]}), "regret has the wrong"),
         (lambda h, a: a.update({"0/regret": a["0/regret"] * np.nan}), "impossible"),
+        (lambda h, a: a.update({"0/regret": a["0/regret"] * 1e300}), "impossible"),
         (lambda h, a: a.update({"0/times": a["0/times"][::-1]}), "must rise"),
         (lambda h, a: a.update({"0/arms": a["0/arms"].astype(object)}), "damaged"),
     ],

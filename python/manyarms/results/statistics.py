@@ -31,7 +31,9 @@ def estimate(samples: NDArray[np.float64] | NDArray[np.int64]) -> Estimate:
     mean = np.asarray(np.mean(samples, axis=0, dtype=np.float64))
     if size < 2:
         return Estimate(mean, mean * math.nan, mean * math.nan)
-    reach = student(size - 1) * np.std(samples, axis=0, ddof=1) / math.sqrt(size)
+    # In a reservoir's own units squares can overflow. A power of two scales them with no rounding.
+    unit = np.ldexp(1.0, np.frexp(np.abs(samples).max(axis=0))[1])
+    reach = student(size - 1) * np.std(samples / unit, axis=0, ddof=1) * unit / math.sqrt(size)
     return Estimate(mean, mean - reach, mean + reach)
 
 

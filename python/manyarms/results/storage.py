@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 FORMAT = "manyarms-result"
 VERSION = 1
 
+_VAST = 1e200  # far more than the largest reward times the longest horizon
+
 
 class _Newer(Exception):
     pass
@@ -149,7 +151,7 @@ def _result(read: Callable[[str], NDArray[Any]], index: int, entry: Mapping[str,
         ):
             raise ValueError(f"{key} has the wrong type or shape")
         signed = key.endswith("means")
-        if not values.size or not (signed or (np.isfinite(values).all() and values.min() >= 0)):
+        if not values.size or not (signed or 0 <= values.min() <= values.max() < _VAST):
             raise ValueError(f"{key} has impossible values")
         return values.astype(dtype, copy=False)
 
