@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <queue>
+#include <utility>
 #include <vector>
 
 #include "engines/above.hpp"
@@ -33,7 +34,12 @@ class Siri final : public Player {
     pulls_[arm] = whole(record.pulls);
     const double width = confidence_ * std::max(ceiling_ - ln(record.pulls), 0.0) / record.pulls;
     ranking_.push({record.mean() + 2 * std::sqrt(width) + 2 * width, arm});
+    const std::pair standing{record.pulls, Contender{record.mean(), arm}};
+    if (leader_ < standing) leader_ = standing;
   }
+
+  // Pulls are powers of two, so many arms tie for the most. The best mean among them wins.
+  [[nodiscard]] u32 recommend() const override { return leader_.second.arm; }
 
  private:
   u64 arms_;
@@ -41,6 +47,7 @@ class Siri final : public Player {
   double ceiling_;  // g at one pull
   std::vector<u64> pulls_;
   std::priority_queue<Contender> ranking_;
+  std::pair<double, Contender> leader_{0, {0, no_arm}};
 };
 
 }  // namespace

@@ -26,7 +26,8 @@ class SiRI(BuiltIn):
 
     With b = min(β, 2), it draws K = ⌈A·horizon**(b/2)⌉ arms, where A is divided by
     (ln horizon)² for β = 2 and by ln horizon above. The index is m + 2·sqrt(C·g/s) + 2·C·g/s, with
-    g = ln⁺(2**(2·⌊log₂K⌋/b)/(s·δ)). It recommends the most-pulled arm.
+    g = ln⁺(2**(2·⌊log₂K⌋/b)/(s·δ)). It recommends the most-pulled arm, and among those
+    the best mean.
 
     Parameters
     ----------
