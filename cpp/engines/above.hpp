@@ -61,7 +61,8 @@ class Above {
   MANYARMS_INLINE bool survives(const Tally& tally, const Tally& block) {
     const double pulls = real(tally.pulls + block.pulls);
     const double deficit = raised_ * pulls - std::min(raised_, 1.0) * block.sum() - tally.sum();
-    return covers(tally, deficit, pulls) || (level_ < 1 && block.perfect() && tally.perfect());
+    return covers(tally, deficit, pulls) ||
+           (block.perfect() && survives_successes(tally.moments(), real(block.pulls)));
   }
 
   // Of the next `size` rewards, given as bits, how many lead up to and include the first after
@@ -86,6 +87,16 @@ class Above {
   }
 
  private:
+  // An arm that hardly ever fails can stay within the margin for billions of pulls, so this bound
+  // has none. It follows the rounding itself: an index is at least the mean, which successes raise.
+  [[nodiscard]] bool survives_successes(const Moments& now, double successes) const {
+    if constexpr (requires { index_.least_over(now, successes); }) {
+      return index_.least_over(now, successes) > level_;
+    } else {
+      return same_spacing(now.sum, now.sum + successes) && now.mean() > level_;
+    }
+  }
+
   MANYARMS_INLINE bool covers(const BinaryTally& tally, double deficit, double pulls) const {
     return index_.covers(tally.moments(), deficit, pulls, raised_);
   }

@@ -25,6 +25,12 @@ MANYARMS_INLINE double just_below(double value) {
   return value > 0 ? std::bit_cast<double>(std::bit_cast<u64>(value) - 1) : -0x1p-1000;
 }
 
+// Whether the doubles from `low` to `high` are evenly spaced. Between them, adding a whole number
+// before or after a rounding comes to the same.
+MANYARMS_INLINE bool same_spacing(double low, double high) {
+  return std::bit_cast<u64>(low) >> 52 == std::bit_cast<u64>(high) >> 52;
+}
+
 namespace detail {
 
 // ln 2 in two parts. The first has few digits, so its whole multiples are exact.

@@ -10,6 +10,9 @@
 //     `pulls` pulls and whose level * pulls - sum is at most `deficit`. `deficit < 0` is always
 //     a valid answer. The caller's margin absorbs a few roundings.
 //
+//   double least_over(const Moments& now, double successes) const
+//     Optional. A bound from below, rounding included, on the index during a run of rewards of 1.
+//
 //   static double crossing(const Moments&, double level)
 //     The exploration at which the index passes `level`: -infinity if it is always above, and
 //     +infinity if never. Needed only with a schedule that is not held.

@@ -1,6 +1,9 @@
 // The largest q with s kl(m, q) <= ln+(share / s) / 2, for s pulls of mean m.
 #pragma once
 
+#include <algorithm>
+#include <array>
+
 #include "math/divergence.hpp"
 #include "random/tally.hpp"
 
@@ -13,16 +16,27 @@ struct KlIndex {
     return share > pulls ? ln(share / pulls) / 2 : 0;
   }
 
+  // The root is dear, and most arms share a few short records, so recent answers are kept.
   [[nodiscard]] double value(const Moments& arm) const {
-    return upper_bound(arm.mean(), budget(arm.pulls) / arm.pulls);
+    struct Answer {
+      double share, pulls, sum, value;
+    };
+    thread_local std::array<Answer, 1024> recent{};
+    Answer& answer = recent[whole(37 * arm.pulls + 22 * arm.sum) % recent.size()];
+    if (answer.share != share || answer.pulls != arm.pulls || answer.sum != arm.sum) {
+      answer = {share, arm.pulls, arm.sum, upper_bound(arm.mean(), budget(arm.pulls) / arm.pulls)};
+    }
+    return answer.value;
   }
 
   // For a given deficit, s kl(level - deficit / s, level) falls as s rises, and so does the budget.
+  // The least s is the present one, or that at which the mean would be 0.
   [[nodiscard]] bool covers(const Moments& now, double deficit, double pulls, double level) const {
     if (deficit < 0) return true;
-    if (level >= 1 || pulls >= share || deficit >= level * now.pulls) return false;
-    const double gap = deficit / now.pulls;
-    return now.pulls * divergence(level - gap, gap) < budget(pulls);
+    if (level >= 1 || pulls >= share) return false;
+    const double least = deficit > level * now.pulls ? deficit / level : now.pulls;
+    const double gap = std::min(deficit / least, level);
+    return least * divergence(level - gap, gap) < budget(pulls);
   }
 };
 

@@ -26,6 +26,18 @@ struct UcbvIndex {
     return beyond * std::abs(beyond) * now.pulls < 2 * exploration * now.spread;
   }
 
+  // At most the index after any number of successes up to this. With s V held at a lower bound, the
+  // rounded numerator is s plus a constant, so the quotient is least at one end.
+  [[nodiscard]] double least_over(const Moments& now, double successes) const {
+    const double deviations = now.spread / now.pulls * (1 - 0x1p-48);
+    const auto after = [&](double more) {
+      return value({now.pulls + more, now.sum + more, deviations * (now.pulls + more)});
+    };
+    const double first = after(0);
+    if (!same_spacing(now.sum, first * now.pulls + successes + 2)) return -infinity;
+    return std::min(first, after(successes));
+  }
+
   // The root of a quadratic in sqrt(E).
   static double crossing(const Moments& arm, double level) {
     const double deficit = level * arm.pulls - arm.sum;
