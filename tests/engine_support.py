@@ -42,7 +42,7 @@ RESERVOIRS = {
     "never or always": table((1, 0), (1, 0), (0, 1)),
     "one row": table((1, 1)),
     "constant": table((0, 3, 0), rewards=(0, 0.1, 1)),
-    "ratings": table(*_rng.integers(0, 9, (30, 3)) + [1, 0, 0], rewards=(1, 2, 3)),
+    "ratings": table(*_rng.integers(0, 9, (30, 3)) + np.array([1, 0, 0]), rewards=(1, 2, 3)),
     "samples": table(*_rng.integers(1, 9, (5, 20)), rewards=_rng.random(20).tolist()),
 }
 

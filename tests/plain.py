@@ -55,7 +55,7 @@ class Game:
     def play(self, definition):
         for arm in definition:  # the definition sees the last outcome too
             if self.t > self.horizon:
-                return self
+                break
             self._pull(len(self.arms) if arm is None else arm)
 
     def _pull(self, arm):

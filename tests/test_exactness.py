@@ -172,7 +172,7 @@ def test_the_index_is_the_same_to_the_last_bit_at_any_size(arm, exploration):
 @pytest.mark.parametrize("pulls", [10**3, 10**9, 10**12, 10**14, 10**15 - 10**7])
 @pytest.mark.parametrize("rewards", [(0, 1), (0, 0.5, 1), (0.1, 0.3)])
 def test_a_skipped_block_never_hides_a_fall_to_the_level(pulls, rewards):
-    """The level is the lowest index on a path through the block, so that path must not be skipped."""
+    """The level is the lowest index on a path through the block, so it must not be skipped."""
     rng = np.random.default_rng(pulls)
     for _ in range(40):
         chances = rng.dirichlet(np.ones(len(rewards)) * rng.choice([0.05, 1]))
