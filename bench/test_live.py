@@ -1,7 +1,4 @@
-"""An ask and a tell cost microseconds however long the search, and its file reopens quickly.
-
-Run with ``pytest bench/test_live.py -s`` to see the figures.
-"""
+"""An ask and a tell cost microseconds however long the search, and its file reopens quickly."""
 
 import contextlib
 import itertools
@@ -54,7 +51,7 @@ def late(request):
 
 
 @pytest.mark.benchmark(group="reopen a million results")
-def test_reopening(benchmark, late, tmp_path):
+def test_reopening(benchmark, report, late, tmp_path):
     # One transaction writes the same rows as a million would.
     with ma.Bandit(late.run.policy, storage=tmp_path / "search.db") as stored:
         _, (_, events, texts) = late.bandit._store.__reduce__()
@@ -78,15 +75,15 @@ def test_reopening(benchmark, late, tmp_path):
         assert len(plain.execute("SELECT * FROM results").fetchall()) == LARGE
         baseline = time.perf_counter() - start
     ours, size = benchmark.stats["min"], (tmp_path / "search.db").stat().st_size
-    print(
-        f"\n{late.run.policy!r}: {size / 1e6:.0f} MB reopen in {ours:.2f} s (target: about 1); "
+    report(
+        f"{late.run.policy!r}: {size / 1e6:.0f} MB reopen in {ours:.2f} s (target: about 1); "
         f"fetching one plain row for each result takes {baseline:.2f} s"
     )
     assert ours < 2 * baseline
 
 
 @pytest.mark.benchmark(group=f"{WINDOW} asks and tells in memory, after a million")
-def test_in_memory(benchmark, late):
+def test_in_memory(benchmark, report, late):
     small, large = [], []
 
     def set_up():  # in turns, so that both see the same load on the machine
@@ -94,17 +91,17 @@ def test_in_memory(benchmark, late):
 
     benchmark.pedantic(lambda: large.append(late.advance()), setup=set_up, rounds=ROUNDS)
     before, after = statistics.median(small), statistics.median(large)
-    print(
-        f"\n{late.run.policy!r}: an ask and a tell take {before * 1e6:.1f} µs after 10³ results "
+    report(
+        f"{late.run.policy!r}: an ask and a tell take {before * 1e6:.1f} µs after 10³ results "
         f"and {after * 1e6:.1f} µs after 10⁶ (target: 10), ratio {after / before:.2f} (target: 2)"
     )
     assert after < 2 * before
 
 
 @pytest.mark.benchmark(group=f"{WINDOW} asks and tells in a file")
-def test_in_a_file(benchmark, tmp_path):
+def test_in_a_file(benchmark, report, tmp_path):
     run = ma.trace(ma.KLAIR(), ma.PowerReservoir(1), SMALL + WINDOW * ROUNDS, rng=1)
     replay, times = Replay(run, SMALL, tmp_path / "search.db"), []
     benchmark.pedantic(lambda: times.append(replay.advance(clock=time.perf_counter)), rounds=ROUNDS)
-    print(f"\nIn a file, an ask and a tell take {statistics.mean(times) * 1e6:.0f} µs")
+    report(f"In a file, an ask and a tell take {statistics.mean(times) * 1e6:.0f} µs")
     assert len(ma.Bandit(storage=tmp_path / "search.db").history()) == replay.done

@@ -1,31 +1,16 @@
-"""A log loads in time and memory that grow linearly with its rows.
-
-Run with ``pytest bench/test_tables.py -s`` to see the ratios.
-"""
+"""A log loads in time and memory that grow linearly with its rows."""
 
 import csv
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
+from baselines import peak_memory
 
 from manyarms.reservoirs.table import TableReservoir
 
 ARMS = 5000
 SMALL, LARGE = 10**6, 10**7
-
-# VmHWM is the new process's own peak; getrusage would start from its parent's.
-PEAK = r"""
-import re, sys
-from manyarms.reservoirs.table import TableReservoir
-def peak():
-    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1])
-before = peak()
-TableReservoir.from_log(sys.argv[1], "arm", "reward")
-print(peak() - before)
-"""
 
 
 @pytest.fixture(scope="module", params=["clicks", "latencies"])
@@ -67,26 +52,25 @@ def timed(function, *arguments, **options):
 
 
 @pytest.mark.benchmark(group="tables")
-def test_time_grows_linearly(benchmark, logs):
+def test_time_grows_linearly(benchmark, report, logs):
     small = np.mean([timed(load, logs[SMALL][0])[1] for _ in range(3)])
     bare = np.mean([timed(split, logs[SMALL][0])[1] for _ in range(3)])
     path, means = logs[LARGE]
     table, large = timed(benchmark.pedantic, load, (path,), rounds=1)
     ratio = large / small
     benchmark.extra_info.update(ten_times_the_rows=ratio, over_bare_csv=small / bare)
-    print(f"\n10 times the rows: {ratio:.1f} times the time; {small / bare:.1f} times csv.reader's")
+    report(f"{path.parent.name}: {large:.0f} s, {ratio:.1f} times the time of a tenth of the rows")
 
     assert table.observations.sum() == LARGE
     np.testing.assert_allclose(table.means, means[list(map(int, table.names))], rtol=1e-12)
     assert ratio < 15
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_memory_grows_linearly(logs):
+def test_memory_grows_linearly(report, logs):
     small, large = (
-        int(subprocess.check_output([sys.executable, "-c", PEAK, path]))
+        np.ptp(peak_memory("import test_tables", f"test_tables.load({str(path)!r})"))
         for path, _ in logs.values()
     )
-    print(f"\n10 times the rows: {large / small:.1f} times the memory; {large / LARGE:.0f} B a row")
+    report(f"10 times the rows: {large / small:.1f} times the memory; {large / LARGE:.0f} B a row")
     assert large < 11 * small
     assert large < 150 * LARGE

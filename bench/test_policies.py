@@ -1,0 +1,68 @@
+"""Every policy's time, and KLAIR's regret beside that of its rivals."""
+
+import math
+
+import numpy as np
+import pytest
+from baselines import timed
+from cases import HALF, UNIFORM, captions
+from scipy import stats
+
+import manyarms as ma
+from manyarms.policies import BUILT_IN
+
+SIX = {
+    "β = 1, μ* = 1": lambda: UNIFORM,
+    "β = 1, μ* = 0.5": lambda: HALF,
+    "β = 2, μ* = 1": lambda: ma.PowerReservoir(2),
+    "β = 0.5, μ* = 0.7": lambda: ma.PowerReservoir(0.5, 0.7),
+    "β = 1, μ* = 0.05": lambda: ma.PowerReservoir(1, 0.05),
+    "captions": lambda: captions(0, 1, 1),
+}
+TIMED = [kind(arms=10**4) if kind is ma.UCBV else kind() for kind in BUILT_IN]
+
+
+def regrets(policy, reservoir, horizon, replications, threads=None):
+    options = {"replications": replications, "rng": 2026, "threads": threads}
+    return ma.simulate(policy, reservoir, horizon, **options).regret[:, -1]
+
+
+@pytest.mark.benchmark(group="10⁸ pulls of uniform arms")
+@pytest.mark.parametrize("policy", [*TIMED, ma.IMOSS(held=True)], ids=repr)
+def test_time(benchmark, report, policy):
+    regret, seconds = benchmark.pedantic(timed, (regrets, policy, UNIFORM, 1e8, 3, 1))
+    report(f"{policy}: 10⁸ pulls of uniform arms in {seconds / 3:.2g} s (target: about 30)")
+    assert ma.lower_bound(UNIFORM, 1e8) < regret.mean() < 0.5e8
+
+
+def test_klair_against_imoss(report):
+    ratios = []
+    for name, make in SIX.items():
+        for horizon in (10**3, 10**5):
+            ours, theirs = (regrets(p, make(), horizon, 1000) for p in (ma.KLAIR(), ma.IMOSS()))
+            ratios.append(ours.mean() / theirs.mean())
+            worst = [np.sort(runs)[-10:].mean() for runs in (ours, theirs)]
+            report(
+                f"{name}, n = {horizon:,}: KLAIR {ours.mean():,.0f}, IMOSS {theirs.mean():,.0f}, "
+                f"ratio {ratios[-1]:.2f} (target: 1); worst 1% {worst[0]:,.0f} and {worst[1]:,.0f}"
+            )
+            assert make() is not UNIFORM or ours.mean() <= 2 * math.sqrt(2 * horizon)
+    report(f"KLAIR over IMOSS, geometric mean: {stats.gmean(ratios):.3f} (target: 0.7)")
+    assert max(ratios) <= 1
+    assert stats.gmean(ratios) <= 0.7
+
+
+@pytest.mark.parametrize("name", SIX, ids=range(len(SIX)))
+def test_klair_at_a_long_horizon(report, name):
+    reservoir = SIX[name]()
+    ours, seconds = timed(regrets, ma.KLAIR(), reservoir, 1e8, 100)
+    blind, usual = timed(regrets, ma.UCBAIR(growth=0.5), reservoir, 1e8, 20)
+    told = regrets(ma.UCBAIR(), reservoir, 1e8, 20)
+    ratio = (seconds / 100) / (usual / 20)
+    report(
+        f"{name}, n = 10⁸: KLAIR {ours.mean():,.0f}, worst of 100 {ours.max():,.0f}; "
+        f"UCB-AIR {blind.mean():,.0f}, or {told.mean():,.0f} if told; "
+        f"{ratio:.1f} times the time (target: 5)"
+    )
+    assert ours.mean() < blind.mean()
+    assert ratio <= 5
