@@ -69,6 +69,7 @@ class Sweep final : public Ledger<Tape> {
     const double bonus = ceiling_ - tallies_[anchor].moments().mean();
     double drop = 0.4 * bonus * real(target_ - done_) / real(target_);
     while (done_ < target_) {
+      if (Tape::reads_every_pull) step_while_turns_are_long();
       const u64 remaining = target_ - done_;
       if (remaining <= contenders_.size() / 4 + 8) return step(never);
       const double level = std::max(ceiling_ - drop, 0.4 * floor_ + 0.6 * ceiling_);
@@ -124,6 +125,16 @@ class Sweep final : public Ledger<Tape> {
     next_entry_ = entry_before;
     if (Tape::reads_every_pull) effort_ += 8 * (now - done_);
     return false;
+  }
+
+  // Where every reward must be drawn, an attempt that fails is dear, and steps waste nothing.
+  void step_while_turns_are_long() {
+    const u64 turns = contenders_.size() / 4 + 1;
+    for (bool long_turns = true; long_turns;) {
+      const u64 before = done_;
+      step(turns);
+      long_turns = done_ - before >= 2 * turns;
+    }
   }
 
   // The definition itself, on a heap. Each turn, the preferred arm runs until it loses that place.
