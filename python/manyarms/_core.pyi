@@ -1,4 +1,5 @@
 from collections.abc import Callable, Mapping, Sequence
+from typing import Never, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,11 @@ GRID_STEP: float
 MAX_HORIZON: int
 TAPE_VERSION: int
 
-class Reservoir:
+@type_check_only
+class _Bound(type): ...  # pybind11's metaclass
+
+class Reservoir(metaclass=_Bound):
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...  # it has no constructor
     @staticmethod
     def from_power(beta: float, best_mean: float, concentration: float) -> Reservoir: ...
     @staticmethod
@@ -24,14 +29,15 @@ class Reservoir:
         means: _Floats, offsets: _Ints, rewards: _Floats, counts: _Ints
     ) -> Reservoir: ...
 
-class Policy:
+class Policy(metaclass=_Bound):
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...  # it has no constructor
     @staticmethod
     def built_in(name: str, settings: Mapping[str, Sequence[float]]) -> Policy: ...
     @staticmethod
     def in_python(start: Callable[[int], object]) -> Policy: ...
     def expected_arms(self, horizon: int) -> int: ...
 
-class Job:
+class Job(metaclass=_Bound):
     def __init__(
         self,
         policy: Policy,
@@ -48,7 +54,7 @@ class Job:
     ) -> tuple[_Floats, _Floats, _Ints, _Ints, list[_Arms]]: ...
     def trace(self, progress: Callable[[float], object]) -> tuple[_Ints, _Floats, _Arms]: ...
 
-class Journal:
+class Journal(metaclass=_Bound):
     def __init__(self, policy: Policy, low: float, high: float, lifetime: float) -> None: ...
     def ask(self, now: float, may_enter: bool) -> tuple[int, int, bool, str | None] | None: ...
     def ask_new(self, now: float, candidate: str | None) -> tuple[int, int, bool, str | None]: ...
