@@ -1,0 +1,198 @@
+// Checks the core without Python, so that it can run under sanitizers and on other processors.
+#include <algorithm>
+#include <bit>
+#include <iostream>
+#include <set>
+#include <stdexcept>
+
+#include "cases.hpp"
+#include "engines/journal.hpp"
+#include "engines/runner.hpp"
+
+namespace manyarms {
+namespace {
+
+// Of every run below, on every platform. It changes only with the cases, a policy or the tape.
+constexpr u64 known_digest = 0x38024bddbacc5649;
+
+constexpr Key key{1, 2};
+
+void expect(bool holds, const std::string& claim) {
+  if (!holds) throw std::logic_error("not true: " + claim);
+}
+
+template <class Error>
+bool throws(const auto& action) {
+  try {
+    action();
+  } catch (const Error&) {
+    return true;
+  }
+  return false;
+}
+
+struct Digest {
+  u64 value = 0;
+
+  void add(u64 word) { value = philox({value, word, 0, 0}, key)[0]; }
+  void add(double number) { add(std::bit_cast<u64>(number)); }
+  void add(const std::vector<ArmRecord>& arms) {
+    for (const ArmRecord& arm : arms) {
+      add(arm.pulls);
+      add(arm.mean);
+      add(arm.observed_mean);
+    }
+  }
+};
+
+void no_progress(double /*pulls*/) {}
+
+Job job_of(const Policy& policy, const Reservoir& reservoir, u64 horizon) {
+  return {.policy = &policy,
+          .reservoir = &reservoir,
+          .key = key,
+          .first_replication = 0,
+          .times = {1, 64, horizon / 3, horizon},
+          .arm_limit = 1'000'000,
+          .stepwise = false,
+          .threads = 3};
+}
+
+// The digest of all that a job reports.
+u64 run(const Job& job, const Poll& poll = no_progress) {
+  constexpr std::size_t replications = 3;
+  const std::size_t cells = replications * job.times.size();
+  std::vector<double> regret(cells);
+  std::vector<double> simple_regret(cells);
+  std::vector<i64> arms(cells);
+  std::vector<i64> stopped(replications);
+  std::vector<std::vector<ArmRecord>> final_arms(replications);
+  simulate(job, {regret, simple_regret, arms, stopped, final_arms}, poll);
+
+  Digest digest;
+  for (const double value : regret) digest.add(value);
+  for (const double value : simple_regret) digest.add(value);
+  for (const i64 count : arms) digest.add(static_cast<u64>(count));
+  for (const i64 round : stopped) digest.add(static_cast<u64>(round));
+  for (const auto& records : final_arms) digest.add(records);
+  return digest.value;
+}
+
+u64 check_engines(Job job, const std::string& name) {
+  const u64 digest = run(job);
+  use_avx2 = false;
+  expect(run(job) == digest, name + ": the portable path agrees");
+  use_avx2 = processor_has_avx2();
+  job.stepwise = true;
+  expect(run(job) == digest, name + ": the step engine agrees");
+  job.stepwise = false;
+  job.threads = 0;
+  expect(run(job) == digest, name + ": one thread agrees with several");
+  return digest;
+}
+
+u64 check_trace(const Job& job, const std::string& name) {
+  std::vector<i64> arms(job.times.back());
+  std::vector<double> rewards(arms.size());
+  const std::vector<ArmRecord> records = trace(job, arms, rewards, no_progress);
+  std::vector<u64> pulls(records.size());
+  for (const i64 arm : arms) ++pulls.at(arm);
+  expect(std::ranges::equal(pulls, records, {}, {}, &ArmRecord::pulls),
+         name + ": the trace adds up to the arms' pulls");
+  Digest digest;
+  for (const double reward : rewards) digest.add(reward);
+  return digest.value;
+}
+
+// Left alone, these runs would take days.
+void check_stopping(const Policy& policy, const Reservoir& reservoir, const std::string& name) {
+  struct Interrupt : std::exception {};
+  Job job = job_of(policy, reservoir, 100'000'000'000'000);
+  job.arm_limit = 10'000'000;
+  expect(throws<Interrupt>([&] { run(job, [](double) { throw Interrupt{}; }); }),
+         name + ": an interrupt stops the workers");
+  job.arm_limit = 2;
+  expect(throws<std::length_error>([&] { run(job); }), name + ": a worker's error is passed on");
+}
+
+// Answers come late and out of order, or never. Some trials are cancelled and some arms retired.
+u64 check_live(const Policy& policy, const std::string& name) {
+  constexpr double lifetime = 20;
+  Journal journal(policy.live(), 0, 1, lifetime);
+  journal.add("given");
+  std::vector<u32> open;
+  for (u64 round = 0; round < 2'000; ++round) {
+    const Words luck = philox({round, 0, 0, 0}, key);
+    const std::optional<u32> known = journal.ask(real(round), true);
+    const auto candidate = luck[0] % 2 ? std::optional(std::to_string(round)) : std::nullopt;
+    open.push_back(known ? *known : journal.ask_new(real(round), candidate));
+    if (open.size() < 8) continue;
+    std::swap(open[luck[1] % open.size()], open.back());
+    const u32 trial = open.back();
+    const u32 arm = journal.trial(trial).arm;
+    open.pop_back();
+    if (luck[2] % 10 == 0) {
+      journal.cancel(trial);
+    } else {
+      const double reward = uniform(luck[3]) * (arm % 7 + 1) / 7;
+      journal.tell(trial, reward, reward);
+      if (luck[2] % 200 == 1) journal.retire(arm);
+    }
+  }
+
+  Digest digest;
+  std::vector<double> values;
+  for (const Event& event : journal.events()) {
+    digest.add(u64{event.subject});
+    values.push_back(event.value);
+  }
+  Journal copy(policy.live(), 0, 1, lifetime);
+  copy.replay(journal.events(), values, journal.candidates());
+  for (int i = 0; i < 20; ++i) {
+    expect(copy.ask(2'000, false) == journal.ask(2'000, false) &&
+               copy.trials().back().arm == journal.trials().back().arm,
+           name + ": a replayed search chooses alike");
+  }
+  return digest.value;
+}
+
+u64 check_all() {
+  const auto reservoirs = reservoir_cases();
+  std::set<Rewards> kinds;
+  for (const auto& [name, reservoir] : reservoirs) kinds.insert(reservoir.rewards);
+  expect(kinds.size() == 4, "every kind of reward has a case");
+
+  Digest digest;
+  for (const PolicyCase& entry : policy_cases()) {
+    const auto policy = entry.make();
+    for (const auto& [rewards, reservoir] : reservoirs) {
+      const std::string name = entry.name + " on " + rewards;
+      digest.add(check_engines(job_of(*policy, reservoir, entry.horizon), name));
+      digest.add(check_trace(job_of(*policy, reservoir, 1'000), name));
+    }
+    check_stopping(*policy, reservoirs.at("beta"), entry.name);
+    if (entry.index) digest.add(check_live(*policy, entry.name));
+  }
+
+  // Only the sweep gets this far, where the tapes draw the counts of large blocks.
+  const auto few_arms = make_policy("ucbv", Settings({{"arms", {50}}, {"held", {1}}}));
+  for (const char* rewards : {"bernoulli", "bernoulli below 1", "ratings"}) {
+    digest.add(run(job_of(*few_arms, reservoirs.at(rewards), 10'000'000'000)));
+  }
+  return digest.value;
+}
+
+}  // namespace
+}  // namespace manyarms
+
+int main() {
+  try {
+    const auto digest = manyarms::check_all();
+    std::cout << "digest 0x" << std::hex << digest
+              << (manyarms::use_avx2 ? ", with and without AVX2\n" : ", without AVX2\n");
+    manyarms::expect(digest == manyarms::known_digest, "the digest is the known one");
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}
