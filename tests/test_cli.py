@@ -185,7 +185,7 @@ def test_flags_replace_a_studys_values(cli):
         ("run --checkpoints ''", 1, "checkpoints must be a number"),
         ("run --horizon 1e15 --beta 9", 1, "GB of memory"),
         ("run --replications 1e15", 1, "GB of memory"),
-        ("run --policy ucb", 1, "one of UCBAIR"),
+        ("run --policy ucb", 1, "one of .*UCBAIR"),
         ("run --policy ucb-v", 1, "setting arms"),
         ("run --policy ucb-v:5", 1, "setting=value"),
         ("run --policy ucb-v:arm=5", 1, "did you mean arms"),

@@ -1,27 +1,8 @@
 """Policies as immutable settings. What they do is in the core."""
 
-from manyarms.policies.anytime import IMOSS, KLAIR
-from manyarms.policies.base import BuiltIn
-from manyarms.policies.greedy import Greedy
-from manyarms.policies.identification import KLLUCB, BracketedHalving, SiRI
-from manyarms.policies.targets import CBT, EmpiricalCBT, SuccessRun, TwoTarget
-from manyarms.policies.ucbv import UCBAIR, UCBF, UCBV
+from manyarms.policies.base import BUILT_IN, BuiltIn
 
-BUILT_IN: tuple[type[BuiltIn], ...] = (
-    UCBAIR,
-    UCBF,
-    UCBV,
-    KLAIR,
-    IMOSS,
-    Greedy,
-    SuccessRun,
-    TwoTarget,
-    CBT,
-    EmpiricalCBT,
-    SiRI,
-    BracketedHalving,
-    KLLUCB,
-)
+__all__ = ["BUILT_IN", "by_name"]
 
 
 def by_name(name: str) -> type[BuiltIn]:

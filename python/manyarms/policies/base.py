@@ -108,6 +108,10 @@ class BuiltIn(Policy):
     #: Why it cannot run live, or None if it can.
     _not_live: ClassVar[str | None] = None
 
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("manyarms.") and not cls.__name__.startswith("_"):
+            BUILT_IN.append(cls)
+
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
@@ -146,6 +150,10 @@ class BuiltIn(Policy):
             if (value := getattr(self, field.name)) != field.default
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+#: This package's public policies, which join as they are defined.
+BUILT_IN: list[type[BuiltIn]] = []
 
 
 def _brief(value: object) -> str:
