@@ -27,6 +27,11 @@ def regrets(policy, reservoir, horizon, replications, threads=None):
     return ma.simulate(policy, reservoir, horizon, **options).regret[:, -1]
 
 
+def worst(runs):
+    """The mean of the worst 1%."""
+    return np.sort(runs)[-len(runs) // 100 :].mean()
+
+
 @pytest.mark.benchmark(group="10⁸ pulls of uniform arms")
 @pytest.mark.parametrize("policy", [*TIMED, ma.IMOSS(held=True)], ids=repr)
 def test_time(benchmark, report, policy):
@@ -35,16 +40,29 @@ def test_time(benchmark, report, policy):
     assert ma.lower_bound(UNIFORM, 1e8) < regret.mean() < 0.5e8
 
 
+def test_all_on_uniform_arms(report):
+    policies = {kind.__name__: kind() for kind in BUILT_IN if kind is not ma.UCBV}
+    results = ma.compare(policies, UNIFORM, 1e5, replications=1000, rng=2026)
+    for name, result in results.items():
+        regret = result.regret[:, -1]
+        report(
+            f"{name}, n = 10⁵: regret {regret.mean():,.0f} ± {stats.sem(regret):,.0f}, "
+            f"worst 1% {worst(regret):,.0f}, {result.arms[:, -1].mean():,.0f} arms, "
+            f"simple regret {result.simple_regret[:, -1].mean():.4f}"
+        )
+        assert regret.mean() > ma.lower_bound(UNIFORM, 1e5)
+
+
 def test_klair_against_imoss(report):
     ratios = []
     for name, make in SIX.items():
         for horizon in (10**3, 10**5):
             ours, theirs = (regrets(p, make(), horizon, 1000) for p in (ma.KLAIR(), ma.IMOSS()))
             ratios.append(ours.mean() / theirs.mean())
-            worst = [np.sort(runs)[-10:].mean() for runs in (ours, theirs)]
             report(
                 f"{name}, n = {horizon:,}: KLAIR {ours.mean():,.0f}, IMOSS {theirs.mean():,.0f}, "
-                f"ratio {ratios[-1]:.2f} (target: 1); worst 1% {worst[0]:,.0f} and {worst[1]:,.0f}"
+                f"ratio {ratios[-1]:.2f} (target: 1); "
+                f"worst 1% {worst(ours):,.0f} and {worst(theirs):,.0f}"
             )
             assert make() is not UNIFORM or ours.mean() <= 2 * math.sqrt(2 * horizon)
     report(f"KLAIR over IMOSS, geometric mean: {stats.gmean(ratios):.3f} (target: 0.7)")
@@ -56,13 +74,13 @@ def test_klair_against_imoss(report):
 def test_klair_at_a_long_horizon(report, name):
     reservoir = SIX[name]()
     ours, seconds = timed(regrets, ma.KLAIR(), reservoir, 1e8, 100)
-    blind, usual = timed(regrets, ma.UCBAIR(growth=0.5), reservoir, 1e8, 20)
-    told = regrets(ma.UCBAIR(), reservoir, 1e8, 20)
-    ratio = (seconds / 100) / (usual / 20)
+    blind, blind_seconds = timed(regrets, ma.UCBAIR(growth=0.5), reservoir, 1e8, 20)
+    told, told_seconds = timed(regrets, ma.UCBAIR(), reservoir, 1e8, 20)
+    over_blind, over_told = (seconds / 100 / (s / 20) for s in (blind_seconds, told_seconds))
     report(
         f"{name}, n = 10⁸: KLAIR {ours.mean():,.0f}, worst of 100 {ours.max():,.0f}; "
-        f"UCB-AIR {blind.mean():,.0f}, or {told.mean():,.0f} if told; "
-        f"{ratio:.1f} times the time (target: 5)"
+        f"UCBAIR(growth=0.5) {blind.mean():,.0f}, UCBAIR() {told.mean():,.0f}; "
+        f"{over_blind:.1f} and {over_told:.1f} times their time (target for the second: 5)"
     )
     assert ours.mean() < blind.mean()
-    assert ratio <= 5
+    assert over_told <= 5
