@@ -7,7 +7,7 @@ SOURCES := pyproject.toml CMakeLists.txt \
 CPP := $(shell find cpp tests bench -name '*.?pp')
 WHEEL = $$(echo dist/*.whl)
 
-.PHONY: demo test lint dev bench wheel manylinux check-wheel sanitize arm clean
+.PHONY: demo test lint lint-python lint-cpp dev bench wheel manylinux check-wheel sanitize arm clean
 
 demo: build/demo/installed
 	build/demo/bin/manyarms run --policy ucb-air --policy kl-air --beta 1 --horizon 1e9 \
@@ -15,19 +15,23 @@ demo: build/demo/installed
 	@echo "The picture is in demo.png"
 
 test: build/test/installed
-	build/test/bin/python -m pytest -n auto
+	build/test/bin/python -m pytest -n auto --dist worksteal
+
+lint: lint-python lint-cpp
+
+lint-python: build/test/installed build/lint/installed
+	build/lint/bin/ruff check .
+	build/lint/bin/ruff format --check .
+	build/test/bin/mypy
+	build/test/bin/stubtest manyarms._core
 
 # clang-tidy spends its time on the standard headers, so it reads all of cpp/ as one unit.
 TIDY_UNIT := cpp/bindings/module.cpp
 TIDY_FLAGS = -std=c++20 -Wall -Wextra -Icpp \
 	$$(build/lint/bin/python -m pybind11 --includes | sed 's/-I/-isystem /g')
 
-lint: build/test/installed build/lint/installed
-	build/lint/bin/ruff check .
-	build/lint/bin/ruff format --check .
+lint-cpp: build/lint/installed
 	build/lint/bin/clang-format --dry-run --Werror $(CPP)
-	build/test/bin/mypy
-	build/test/bin/stubtest manyarms._core
 	build/lint/bin/clang-tidy --quiet $(TIDY_UNIT) -- $(TIDY_FLAGS) \
 		$(addprefix -include ,$(filter-out $(TIDY_UNIT),$(filter cpp/%.cpp,$(CPP))))
 	for file in $(filter tests/%.cpp bench/%.cpp,$(CPP)); do \
