@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -152,3 +153,17 @@ def test_continuous_rewards(report, best_mean, concentration):
         f"{ours / drawing:.2f} × drawing the rewards (target: 2), {ours / numpys:.1f} × NumPy"
     )
     assert ours < 2 * drawing
+
+
+def test_importing(report, monkeypatch, tmp_path):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path))
+
+    def seconds(module):
+        clock = "__import__('time').perf_counter()"
+        script = f"start = {clock}; import {module}; print({clock} - start)"
+        return float(subprocess.check_output([sys.executable, "-c", script]))
+
+    numpys, ours = np.min([(seconds("numpy"), seconds("manyarms")) for _ in range(15)], axis=0)
+    report(f"import manyarms: {ours * 1e3:.0f} ms, {ours / numpys:.2f} times NumPy's import")
+    assert ours < 2 * numpys

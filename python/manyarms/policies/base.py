@@ -72,7 +72,7 @@ class Policy:
     array([0, 1, 2, 3])
     """
 
-    def start(self, horizon: int, rng: np.random.Generator) -> Player:
+    def start(self, horizon: int, rng: "np.random.Generator") -> Player:
         """Return the player for one replication, which should draw only from ``rng``."""
         raise NotImplementedError(f"{type(self).__name__} must define start(horizon, rng)")
 
