@@ -12,6 +12,7 @@ import time
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from live_support import PAPER, play, rewards, state, states
 from scipy import optimize, special
@@ -121,6 +122,15 @@ def test_unanswered_asks_spread(policy):
     for candidates in itertools.count(), ["a", "b", "c"]:
         bandit = ma.Bandit(policy, candidates=candidates)
         assert max(Counter(bandit.ask().arm for _ in range(100)).values()) <= 50
+
+
+@pytest.mark.parametrize("policy", [ma.KLAIR(), ma.Greedy(arms=3), PAPER], ids=repr)
+def test_a_clear_leader_takes_only_three_quarters_of_many_asks(policy):
+    bandit = ma.Bandit(policy, candidates=[0.2, 0.9, 0.4])
+    for _ in range(3000):
+        bandit.tell(trial := bandit.ask(), trial.candidate)
+    asked = [bandit.ask().arm for _ in range(100)]
+    assert 60 <= asked.count(1) <= 75
 
 
 def test_pending_trials_count_towards_growth():
@@ -330,6 +340,8 @@ def test_other_candidates_are_refused(make, message):
         ({"clip": 1}, "clip"),
         ({"expire_after": 0}, "expire_after"),
         ({"storage": 3}, "storage"),
+        ({"storage": ":memory:"}, "storage"),
+        ({"candidates": pd.DataFrame({"rate": [1, 2]})}, "data frame"),
     ],
 )
 def test_bad_settings_are_refused_and_make_no_file(settings, message, tmp_path):
@@ -399,6 +411,16 @@ def test_best_is_not_fooled_by_a_lucky_pull(usual, pulls):
     bandit.tell(bandit.ask(), 1)
     assert bandit.best().candidate == "steady"
     assert [arm.mean for arm in bandit.arms()] == [pytest.approx(usual), 1]
+
+
+def test_best_prefers_a_clearly_better_arm_to_the_most_pulled():
+    bandit = ma.Bandit(candidates=[0.85])
+    for told in range(310):
+        if told == 250:
+            bandit.add(0.94)
+        bandit.tell(trial := bandit.ask(), trial.candidate)
+    assert [arm.pulls for arm in bandit.arms()] == [250, 60]
+    assert bandit.best().candidate == 0.94
 
 
 def test_intervals_solve_their_equation():

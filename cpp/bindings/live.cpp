@@ -45,13 +45,13 @@ void replay(Journal& journal, std::string_view bytes, const Array<double>& scale
 
 // The lists are made in C++ first, since making a Python object can run any Python code.
 auto arms(const Journal& journal) {
-  std::vector<std::tuple<u32, u64, double, double, u32, bool, std::optional<u32>>> rows;
+  std::vector<std::tuple<u32, u64, double, double, double, u32, bool, std::optional<u32>>> rows;
   for (u32 number = 0; number < journal.arms().size(); ++number) {
     const Journal::Arm& arm = journal.arms()[number];
     const Moments moments = journal.moments(number);
     if (!arm.in_play) continue;
-    rows.emplace_back(number, whole(moments.pulls), moments.sum, arm.total, arm.pending,
-                      arm.retired, arm.candidate);
+    rows.emplace_back(number, whole(moments.pulls), moments.sum, moments.spread, arm.total,
+                      arm.pending, arm.retired, arm.candidate);
   }
   return rows;
 }

@@ -33,7 +33,12 @@ class IndexLive final : public Live {
     // One more pending trial cannot lower an index of 0, so the first such arm would get them all.
     const Arm& leader = arms_[best];
     const bool stuck = leader.pending > 0 && Index{exploration}.value(leader.assumed()) == 0;
-    return stuck ? least_busy(best) : best;
+    if (stuck) return least_busy(best);
+    // Pending trials hardly move the index of a long record, so a clear leader's share is capped.
+    if (leader.pending >= 12 && 4 * leader.pending >= 3 * pending_) {
+      if (const u32 rival = tournament_.rival(best, exploration).arm; rival != no_arm) return rival;
+    }
+    return best;
   }
 
   void enter(u32 arm) override {
@@ -62,6 +67,7 @@ class IndexLive final : public Live {
     if (rounds_ == spans_.back().last) spans_.push_back(next_span());
     if (arm == arms_.size() || !arms_[arm].in_play) enter(arm);
     ++rounds_;
+    ++pending_;
     ++arms_[arm].pending;
     tournament_.update(arm);
   }
@@ -102,6 +108,7 @@ class IndexLive final : public Live {
   };
 
   Arm& close(u32 arm) {
+    --pending_;
     --arms_[arm].pending;
     tournament_.update(arm);
     return arms_[arm];
@@ -131,6 +138,7 @@ class IndexLive final : public Live {
   Tournament<Index, Records> tournament_;
   u32 in_play_ = 0;
   u64 rounds_ = 0;
+  u64 pending_ = 0;
 };
 
 }  // namespace manyarms

@@ -85,6 +85,8 @@ class Bandit:
         self._source = None if candidates is None else Source(candidates)
         if storage is None:
             self._store = Store(Settings(**given))
+        elif storage == ":memory:":
+            raise ValueError("storage must be a path; leave it out for a search in memory")
         elif isinstance(storage, str | os.PathLike):
             from manyarms.live.file_store import FileStore
 
@@ -151,9 +153,10 @@ class Bandit:
         self._store.write(Journal.retire, _in_use("arm", number))
 
     def best(self) -> Arm:
-        """The arm whose mean is surest to be good: the best by the worse end of its interval.
+        """The arm whose mean is surest to be good.
 
-        With a chance of at least 95%, every arm's interval holds its true mean at all times.
+        It is the best by its mean less two standard errors, with one worst reward added to its
+        results. With a chance of at least 95%, every arm's interval holds at all times.
 
         Raises
         ------

@@ -38,6 +38,8 @@ class Source:
             self._items = iter(texts)
         elif callable(candidates):
             self._function = candidates
+        elif hasattr(candidates, "columns"):  # it would iterate over its columns
+            raise TypeError('candidates is a data frame: give its rows, as to_dict("records") does')
         elif isinstance(candidates, str | bytes | os.PathLike | Mapping) or not isinstance(
             candidates, Iterable
         ):

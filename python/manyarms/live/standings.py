@@ -1,6 +1,7 @@
 """The arms' intervals, their order of merit, and the table that shows it."""
 
 import json
+import math
 from typing import NamedTuple
 
 from manyarms import _core
@@ -18,6 +19,7 @@ class _Row(NamedTuple):
     arm: int
     pulls: int
     scaled_total: float
+    spread: float  # pulls² times the variance of the scaled rewards
     total: float
     pending: int
     retired: bool
@@ -39,14 +41,9 @@ class Standings:
         return list(map(self._arm, self._rows))
 
     def leaders(self, most: int) -> list[Arm]:
-        """Those that have results and are not retired, by the worse end of their intervals."""
-
-        def merit(row: _Row) -> tuple[float, float, int]:
-            mean = row.scaled_total / row.pulls
-            return -self._upper(1 - mean, row.pulls), mean, row.pulls
-
+        """Those that have results and are not retired, the best first."""
         running = (row for row in self._rows if row.pulls and not row.retired)
-        return list(map(self._arm, sorted(running, key=merit, reverse=True)[:most]))
+        return list(map(self._arm, sorted(running, key=_merit, reverse=True)[:most]))
 
     def summary(self) -> str:
         results = _counted(sum(row.pulls for row in self._rows), "result")
@@ -86,6 +83,17 @@ class Standings:
             low, high = max(first, low), min(last, high)
         text = None if row.candidate is None else self._journal.candidate(row.candidate)
         return Arm(row.arm, decode(text), mean, row.pulls, (low, high), row.pending, row.retired)
+
+
+def _merit(row: _Row) -> tuple[float, float]:
+    """Two standard errors below the mean, counting one more result at the worst reward.
+
+    That result holds back a lucky pull, which has no variance of its own. The intervals would do
+    so too, but they ignore variance, and would prefer the most-pulled arm to a clearly better one.
+    """
+    pulls, total = row.pulls + 1, row.scaled_total
+    spread = (pulls * row.spread + total * total) / row.pulls
+    return max((total - 2 * math.sqrt(spread / pulls)) / pulls, 0), total
 
 
 def _brief(candidate: object) -> str:
