@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gzip
 import math
 import signal
 import subprocess
@@ -31,7 +32,7 @@ REFUSALS = TypeError, ValueError, MemoryError
         (lambda **given: ma.PowerReservoir(1, **given), "best_mean", [0, 1.01, math.nan]),
         (lambda **given: ma.PowerReservoir(1, **given), "rewards", ["beta", ma.Beta]),
         (ma.Beta, "concentration", [0, math.nan, 1e13]),
-        (ma.DistributionReservoir, "dist", [None, stats.norm(), stats.uniform(0, 2)]),
+        (ma.DistributionReservoir, "dist", [None, stats.beta, stats.norm(), stats.uniform(0, 2)]),
         (ma.UCBAIR, "beta", [0, -1, math.nan]),
         (ma.UCBAIR, "growth", [0, 1.5, True]),
         (ma.UCBAIR, "exploration", ["Held", -1, math.nan, lambda t: 1 / t, [2, 1], [], str]),
@@ -65,6 +66,17 @@ def test_a_bad_argument_is_named(name, values):
         arguments = {"policy": ma.UCBAIR(), "reservoir": UNIFORM, "horizon": 100, name: value}
         with pytest.raises((TypeError, ValueError), match=name):
             ma.simulate(**arguments)
+
+
+def test_common_slips_are_explained(tmp_path):
+    results = ma.compare({"a": ma.UCBAIR()}, UNIFORM, 10)
+    with pytest.raises(TypeError, match="metric='arms'"):
+        results.plot("arms")
+    with pytest.raises(KeyError, match=r"only \['a'\]"):
+        results.difference("b")
+    (tmp_path / "log.csv.gz").write_bytes(gzip.compress(b"arm,reward\na,1\n"))
+    with pytest.raises(ValueError, match="compressed"):
+        ma.TableReservoir.from_log(tmp_path / "log.csv.gz", arm="arm", reward="reward")
 
 
 @pytest.mark.parametrize(

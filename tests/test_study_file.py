@@ -47,6 +47,11 @@ def test_lists_span_a_grid(folder):
     }
 
 
+def test_a_list_of_policies_shares_its_settings(folder):
+    study = read(folder, policies='{policy = ["klair", "imoss"], growth = 0.25}')
+    assert list(study.policies.values()) == [ma.KLAIR(growth=0.25), ma.IMOSS(growth=0.25)]
+
+
 def test_tables_are_found_beside_the_file_with_all_their_options(folder):
     ratings, clicks, latency = reservoirs(read_study(folder / "tables.toml", {})).values()
     assert (len(ratings), ratings.left_out, ratings.best_mean) == (7, 1, pytest.approx(2.05))

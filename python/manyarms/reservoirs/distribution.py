@@ -69,7 +69,12 @@ class DistributionReservoir(Reservoir):
             raise ValueError("dist.ppf must not decrease")
 
     def _means(self, shares: NDArray[np.float64]) -> NDArray[np.float64]:
-        means = np.asarray(self.dist.ppf(shares), dtype=np.float64)
+        try:
+            means = np.asarray(self.dist.ppf(shares), dtype=np.float64)
+        except TypeError as error:
+            raise TypeError(
+                f"dist.ppf must take one array, as that of stats.beta(2, 3) does: {error}"
+            ) from error
         if means.shape != shares.shape:
             raise ValueError("dist.ppf must return one value for each item of an array")
         # A few roundings over the top, as from loc + scale, are not the user's mistake.

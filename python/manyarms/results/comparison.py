@@ -84,6 +84,8 @@ class Comparison(Mapping[str, Result], Outputs):
         return self
 
     def __getitem__(self, name: str) -> Result:
+        if name not in self._results:
+            raise KeyError(f"there is no result called {name!r}, only {list(self)}")
         return self._results[name]
 
     def __iter__(self) -> Iterator[str]:

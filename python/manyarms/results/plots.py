@@ -32,6 +32,8 @@ _LEGEND_ROWS = 20
 
 def draw(results: Mapping[str, "Result"], ax: "Axes | None", metric: str, guides: Guides) -> "Axes":
     """Add a curve for each result, in styles that follow those already on ``ax``."""
+    if isinstance(ax, str):
+        raise TypeError(f"ax must be matplotlib axes; for a metric, write metric={ax!r:.60}")
     metric = metric_from(metric)
     first = next(iter(results.values()))
     guides.check(metric, first.metadata["reservoir"], first.reservoir is not None)

@@ -174,6 +174,12 @@ def _once(key: str, value: Any) -> list[Any]:
     return [value]
 
 
+def _by_policy(table: dict[str, Any]) -> list[dict[str, Any]]:
+    """A list of policies stands for a table each, since each has settings of its own."""
+    names = table.get("policy")
+    return [table | {"policy": n} for n in names] if names and isinstance(names, list) else [table]
+
+
 def _spanned(key: str, value: Any) -> list[Any]:
     """A list spans a grid, unless it is the one pair of numbers that the key takes."""
     pair = key == "reward_range" and not any(isinstance(item, list) for item in _listed(value))
@@ -220,7 +226,8 @@ class _Reader:
     def grids(self, key: str, top: Mapping[str, Any], read: Any) -> list[_Grid]:
         """Those tables in which every value is good."""
         grids = []
-        for index, table in enumerate(top.get(key, ())):
+        tables = enumerate(top.get(key, ()))
+        for index, table in ((i, each) for i, given in tables for each in _by_policy(given)):
             where, faults = f"{key}[{index}]", self._faults
             with self.at(f"{where}.policy"):
                 name, keys, make, table = read(table)

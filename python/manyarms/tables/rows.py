@@ -102,4 +102,6 @@ def _scan(source: Any, wanted: Sequence[str], numeric: int) -> Scan:
             return scan_workbook(path, wanted)
         case ".parquet" | ".pq":
             return scan_parquet(path, wanted)
+        case ".gz" | ".zip" | ".bz2" | ".xz" | ".zst":
+            raise Origin(path.name).error("the file is compressed; unpack it first")
     return scan_delimited(path, wanted, numeric)
