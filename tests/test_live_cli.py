@@ -90,7 +90,7 @@ def test_errors_are_one_line_and_change_nothing(run):
         "ask typo.db --reward-range 1": "--reward-range must be a pair",
         "ask typo.db --candidates bad.jsonl": "line 2 of bad.jsonl is not JSON",
         "ask typo.db --candidates one.json": "one JSON list",
-        "ask typo.db --add " + "[" * 9999: "nested",
+        "ask typo.db --add " + "[" * 9999 + "]" * 9999: "nested",
     }.items():
         assert message in run(line, fails=True)
     assert (state(bandit), sorted(Path().iterdir())) == before
