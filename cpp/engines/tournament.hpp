@@ -143,18 +143,20 @@ class Tournament {
   // Indices rise with exploration. So the order stands while the winner stays above a level
   // between the two, and the loser below it.
   [[nodiscard]] Range sure_range(const Contender& winner, const Contender& loser) const {
-    if constexpr (requires { Index::crossing(Moments{}, 0.0); }) {
+    if constexpr (requires(Index index) { index.crossing(Moments{}, 0.0, 0.0); }) {
       if (!held_) {
         const Moments a = source_(winner.arm);
         const Moments b = source_(loser.arm);
         if (a.pulls == 0 || a == b) return always;
-        constexpr double margin = 0x1p-44;
+        constexpr double up = 1 + 0x1p-44;
+        constexpr double down = 1 - 0x1p-44;
+        const Index index{exploration_};
         const double level = (winner.value + loser.value) / 2;
         const double low = Contender{level, loser.arm} < Contender{a.mean(), winner.arm}
                                ? -infinity
-                               : Index::crossing(a, level * (1 + margin)) * (1 + margin);
+                               : index.crossing(a, winner.value * down, level * up) * up;
         const double high =
-            Index::crossing(b, std::max(level * (1 - margin), b.mean())) * (1 - margin);
+            index.crossing(b, loser.value * up, std::max(level * down, b.mean())) * down;
         return {std::min(low, exploration_), std::max(high, exploration_)};
       }
     }

@@ -26,7 +26,7 @@ struct MossIndex {
     return deficit < 0 || deficit * deficit < now.pulls * budget(pulls);
   }
 
-  static double crossing(const Moments& arm, double level) {
+  static double crossing(const Moments& arm, double /*value*/, double level) {
     const double gap = level - arm.mean();
     return gap < 0 ? -infinity : arm.pulls * exponential(arm.pulls * gap * gap / weight);
   }

@@ -13,9 +13,10 @@
 //   double least_over(const Moments& now, double successes) const
 //     Optional. A bound from below, rounding included, on the index during a run of rewards of 1.
 //
-//   static double crossing(const Moments&, double level)
-//     The exploration at which the index passes `level`: -infinity if it is always above, and
-//     +infinity if never. Needed only with a schedule that is not held.
+//   double crossing(const Moments&, double value, double level) const
+//     How far exploration can move before the index, now `value`, passes `level`. It may stop
+//     short. -infinity if the index is always above, and +infinity if never. Needed only with a
+//     schedule that is not held.
 #pragma once
 
 #include <memory>

@@ -17,7 +17,7 @@ struct UpperBound {
   [[nodiscard]] double value(const Moments& arm) const {
     return upper_bound(arm.mean(), budget / arm.pulls);
   }
-  static double crossing(const Moments& arm, double level) {
+  static double crossing(const Moments& arm, double /*value*/, double level) {
     if (level >= 1) return infinity;
     const double gap = level - arm.mean();
     return gap <= 0 ? -infinity : arm.pulls * divergence(arm.mean(), gap);

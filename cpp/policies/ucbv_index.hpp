@@ -38,13 +38,10 @@ struct UcbvIndex {
     return std::min(first, after(successes));
   }
 
-  // The root of a quadratic in sqrt(E).
-  static double crossing(const Moments& arm, double level) {
-    const double deficit = level * arm.pulls - arm.sum;
-    if (deficit <= 0) return -infinity;
-    const double slope = 2 * arm.spread / arm.pulls;
-    const double root = 2 * deficit / (std::sqrt(slope) + std::sqrt(slope + 12 * deficit));
-    return root * root;
+  // The bonus, index - m, changes by no larger a factor than exploration does.
+  [[nodiscard]] double crossing(const Moments& arm, double value, double level) const {
+    const double bonus = value * arm.pulls - arm.sum;
+    return bonus > 0 ? exploration * (level * arm.pulls - arm.sum) / bonus : exploration;
   }
 };
 

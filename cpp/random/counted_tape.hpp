@@ -26,10 +26,7 @@ class CountedTape {
   static constexpr bool reads_every_pull = false;
 
   CountedTape(const Draws& draws, u64 arms, const Pulse& pulse)
-      : draws_(&draws),
-        pulse_(&pulse),
-        blocks_(std::clamp<u64>(4 * arms, 256, (u64{1} << 17) / sizeof(Counts))),
-        leaves_(std::clamp<u64>(4 * arms, 256, (u64{1} << 17) / sizeof(Leaf))) {}
+      : draws_(&draws), pulse_(&pulse), blocks_(memo_size(arms)), leaves_(memo_size(arms)) {}
 
   // Adds the arm's next rewards to `tally` until it has `stop` pulls or `goal` no longer holds.
   template <class Goal>
@@ -50,6 +47,9 @@ class CountedTape {
  private:
   using Counts = Law::Counts;
   using Leaf = Law::Leaf;
+
+  // A larger memo falls out of the processor's cache, and then costs more than it saves.
+  static u64 memo_size(u64 arms) { return std::clamp<u64>(4 * arms, 256, 2048); }
 
   template <class Goal>
   MANYARMS_INLINE static bool scan(const Law& law, const Leaf& leaf, Tally& tally, u64 stop,
