@@ -28,15 +28,19 @@ u32 largest(const std::vector<double>& values) {
 }  // namespace
 
 // The floor: one SplitMix64 number and one addition for each pull, and no policy.
-extern "C" u64 successes(u64 pulls, u64 state, u64 threshold) {
-  u64 sum = 0;
-  for (u64 pull = 0; pull < pulls; ++pull) {
-    u64 z = state += 0x9E3779B97F4A7C15;
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
-    sum += static_cast<u64>((z ^ (z >> 31)) < threshold);
-  }
-  return sum;
+// Like the core, it uses AVX2 where the processor has it.
+extern "C" u64 successes(u64 pulls, u64 seed, u64 threshold) {
+  return dispatch([=] {
+    u64 state = seed;
+    u64 sum = 0;
+    for (u64 pull = 0; pull < pulls; ++pull) {
+      u64 z = state += 0x9E3779B97F4A7C15;
+      z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
+      z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
+      sum += static_cast<u64>((z ^ (z >> 31)) < threshold);
+    }
+    return sum;
+  });
 }
 
 // The textbook loop for UCB-AIR on uniform arms: it looks at every index in every round. It reads

@@ -52,11 +52,11 @@ def _library() -> ctypes.CDLL:
     return library
 
 
-def floor(pulls: int = 10**8) -> float:
-    """Seconds a pull: the best of three."""
-    runs = [timed(_library().successes, pulls, seed, 2**62) for seed in range(3)]
-    assert all(abs(successes - pulls / 4) < 3 * math.sqrt(pulls) for successes, _ in runs)
-    return min(seconds for _, seconds in runs) / pulls
+def floor(pulls: int = 3 * 10**8) -> float:
+    """Seconds a pull."""
+    successes, seconds = timed(_library().successes, pulls, 1, 2**62)
+    assert abs(successes - pulls / 4) < 3 * math.sqrt(pulls)
+    return seconds / pulls
 
 
 def scan(horizon: int, seed: int) -> tuple[NDArray[np.uint64], float]:

@@ -40,6 +40,13 @@ def test_time(benchmark, report, policy):
     assert ma.lower_bound(UNIFORM, 1e8) < regret.mean() < 0.5e8
 
 
+def test_imoss_where_rewards_are_rare(report):
+    rare = ma.PowerReservoir(2, 0.001)
+    each, held = (timed(regrets, ma.IMOSS(held=h), rare, 1e7, 1)[1] for h in (False, True))
+    report(f"β = 2, μ* = 0.001, n = 10⁷: IMOSS takes {each:.1f} s, or {held:.2f} s if held")
+    assert held < each
+
+
 def test_all_on_uniform_arms(report):
     policies = {kind.__name__: kind() for kind in BUILT_IN if kind is not ma.UCBV}
     results = ma.compare(policies, UNIFORM, 1e5, replications=1000, rng=2026)

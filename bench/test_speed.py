@@ -46,9 +46,13 @@ CASES = {
 def test_against_the_floor(benchmark, report, name):
     make, exploration, horizon, replications, target = CASES[name]
     arguments = ma.UCBAIR(exploration=exploration), make(), horizon, replications
-    floor = baselines.floor()
-    ours = benchmark.pedantic(seconds_a_pull, arguments).mean()
-    floor = min(floor, baselines.floor())
+    floors, runs = [], []
+    benchmark.pedantic(  # in turns, so that both see the same load on the machine
+        lambda: runs.append(seconds_a_pull(*arguments)),
+        setup=lambda: floors.append(baselines.floor()),
+        rounds=3,
+    )
+    ours, floor = np.min(runs, axis=0).mean(), min(floors)
     report(
         f"{name}: {ours * 1e9:.3g} ns a pull, {ours / floor:.3g} × the floor of "
         f"{floor * 1e9:.2f} ns (target: {target})"
@@ -118,9 +122,12 @@ AWKWARD = {
 def test_awkward_reservoirs(report, name):
     """The usual is μ* = 0.5, with as many arms. With μ* = 1 nearly all rewards go unread."""
     policy = ma.UCBAIR(growth=0.5)
-    ours, usual = (seconds_a_pull(policy, r, 1e8).max() for r in (AWKWARD[name], HALF))
+    ours, usual, easy = (
+        seconds_a_pull(policy, r, 1e8).max() for r in (AWKWARD[name], HALF, UNIFORM)
+    )
     report(
-        f"{name}, n = 10⁸: {ours * 1e9:.2f} ns a pull, {ours / usual:.1f} × μ* = 0.5 (target: 10)"
+        f"{name}, n = 10⁸: {ours * 1e9:.2f} ns a pull, {ours / usual:.1f} × μ* = 0.5 (target: 10), "
+        f"{ours / easy:.0f} × μ* = 1"
     )
     assert ours < 10 * usual
 
