@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pytest
 from numpy.typing import NDArray
 
 from manyarms.simulation.job import root_key
@@ -28,7 +29,9 @@ def timed(function: Callable[..., T], *arguments: Any, **options: Any) -> tuple[
 
 
 def peak_memory(set_up: str, code: str) -> tuple[int, int]:
-    """The peak bytes of a new process, before and after ``code``. It needs Linux."""
+    """The peak bytes of a new process, before and after ``code``."""
+    if sys.platform != "linux":
+        pytest.skip("reads /proc")
     # VmHWM is the process's own peak; getrusage would start from its parent's.
     show = "print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
     script = "\n".join([set_up, show, code, show])

@@ -63,15 +63,16 @@ def test_all_on_uniform_arms(report):
 def test_klair_against_imoss(report):
     ratios = []
     for name, make in SIX.items():
+        reservoir = make()
         for horizon in (10**3, 10**5):
-            ours, theirs = (regrets(p, make(), horizon, 1000) for p in (ma.KLAIR(), ma.IMOSS()))
+            ours, theirs = (regrets(p, reservoir, horizon, 1000) for p in (ma.KLAIR(), ma.IMOSS()))
             ratios.append(ours.mean() / theirs.mean())
             report(
                 f"{name}, n = {horizon:,}: KLAIR {ours.mean():,.0f}, IMOSS {theirs.mean():,.0f}, "
                 f"ratio {ratios[-1]:.2f} (target: 1); "
                 f"worst 1% {worst(ours):,.0f} and {worst(theirs):,.0f}"
             )
-            assert make() is not UNIFORM or ours.mean() <= 2 * math.sqrt(2 * horizon)
+            assert reservoir is not UNIFORM or ours.mean() <= 2 * math.sqrt(2 * horizon)
     report(f"KLAIR over IMOSS, geometric mean: {stats.gmean(ratios):.3f} (target: 0.7)")
     assert max(ratios) <= 1
     assert stats.gmean(ratios) <= 0.7

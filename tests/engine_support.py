@@ -1,17 +1,14 @@
 """Reservoirs and checks shared by the tests of the engines and the policies."""
 
 import dataclasses
-from pathlib import Path
 
 import numpy as np
 import plain
 import pytest
-from study_support import assert_same
+from study_support import SHARED_DATA, assert_same
 
 import manyarms as ma
 from manyarms.simulation.job import Job
-
-SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def table(*rows, rewards=(0, 1), **options):

@@ -15,6 +15,7 @@ import manyarms as ma
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
 EXAMPLES = ROOT / "examples"
+SHARED_DATA = ROOT.parent / "shared" / "data"
 SAMPLE = FIXTURES / "comparison-v1.npz"
 UNIFORM = ma.PowerReservoir(1)
 AWKWARD_NAMES = ["=1+1", "$x$", r"$\nonsense$", "_x", "[red]", "../x", "a\x1b[2J\nb", "@a", "é,\"'"]

@@ -12,7 +12,7 @@ import sys
 import pandas as pd
 import pytest
 from scipy import stats
-from study_support import EXAMPLES, FIXTURES, ROOT, UNIFORM, assert_same, command
+from study_support import EXAMPLES, FIXTURES, SHARED_DATA, UNIFORM, assert_same, command
 
 import manyarms as ma
 from manyarms.cli import main
@@ -20,7 +20,7 @@ from manyarms.cli.flags import ReservoirFlags
 from manyarms.policies import BUILT_IN
 from manyarms.study.settings import RESERVOIR_KEYS
 
-CAPTIONS = ROOT.parent / "shared" / "data" / "captions-651.csv"
+CAPTIONS = SHARED_DATA / "captions-651.csv"
 RATINGS, CLICKS, LATENCIES = (
     EXAMPLES / f"made-up-{name}.csv" for name in ("ratings", "clicks", "latencies")
 )
@@ -185,7 +185,7 @@ def test_flags_replace_a_studys_values(cli):
         ("run --checkpoints ''", 1, "checkpoints must be a number"),
         ("run --horizon 1e15 --beta 9", 1, "GB of memory"),
         ("run --replications 1e15", 1, "GB of memory"),
-        ("run --policy ucb", 1, "one of .*UCBAIR"),
+        ("run --policy ucb", 1, "one of KLAIR, IMOSS, .*, UCBAIR, UCBF, UCBV, not"),
         ("run --policy ucb-v", 1, "setting arms"),
         ("run --policy ucb-v:5", 1, "setting=value"),
         ("run --policy ucb-v:arm=5", 1, "did you mean arms"),

@@ -174,10 +174,14 @@ def _once(key: str, value: Any) -> list[Any]:
     return [value]
 
 
-def _by_policy(table: dict[str, Any]) -> list[dict[str, Any]]:
+def _numbered(tables: list[dict[str, Any]]) -> Iterator[tuple[int, dict[str, Any]]]:
     """A list of policies stands for a table each, since each has settings of its own."""
-    names = table.get("policy")
-    return [table | {"policy": n} for n in names] if names and isinstance(names, list) else [table]
+    for index, table in enumerate(tables):
+        names = table.get("policy")
+        if names and isinstance(names, list):
+            yield from ((index, table | {"policy": name}) for name in names)
+        else:
+            yield index, table
 
 
 def _spanned(key: str, value: Any) -> list[Any]:
@@ -226,8 +230,7 @@ class _Reader:
     def grids(self, key: str, top: Mapping[str, Any], read: Any) -> list[_Grid]:
         """Those tables in which every value is good."""
         grids = []
-        tables = enumerate(top.get(key, ()))
-        for index, table in ((i, each) for i, given in tables for each in _by_policy(given)):
+        for index, table in _numbered(top.get(key, [])):
             where, faults = f"{key}[{index}]", self._faults
             with self.at(f"{where}.policy"):
                 name, keys, make, table = read(table)
