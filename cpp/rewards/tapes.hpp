@@ -14,12 +14,15 @@ namespace manyarms {
 // Raised by a change to the generator or to the draw of arms. Each law has a revision of its own.
 inline constexpr int tape_version = 1;
 
-// Calls `visit` with std::type_identity<Tape>.
-template <class Visit>
+// Calls `visit` with std::type_identity<Tape>. It does not use std::visit, within whose generic
+// lambda Clang emits no code for the virtual functions of a class template.
+template <std::size_t kind = 0, class Visit>
 auto with_tape(const Rewards& rewards, const Visit& visit) {
-  return std::visit(
-      [&]<class Law>(const Law&) { return visit(std::type_identity<typename Law::Tape>{}); },
-      rewards.law);
+  using Laws = decltype(rewards.law);
+  if constexpr (kind + 1 < std::variant_size_v<Laws>) {
+    if (rewards.law.index() != kind) return with_tape<kind + 1>(rewards, visit);
+  }
+  return visit(std::type_identity<typename std::variant_alternative_t<kind, Laws>::Tape>{});
 }
 
 // The goal of a reader that only wants a number of pulls.
