@@ -3,7 +3,9 @@
 import doctest
 import importlib
 import inspect
+import itertools
 import pkgutil
+import random
 import re
 import shlex
 import shutil
@@ -12,8 +14,10 @@ import sys
 import tomllib
 from operator import attrgetter
 from pathlib import Path
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 from study_support import EXAMPLES, ROOT
 
@@ -30,7 +34,30 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
+@pytest.fixture
+def seeded(monkeypatch):
+    """Examples that name no seed get the same one every time."""
+    new_generator, seeds = np.random.default_rng, itertools.count()
+    monkeypatch.setattr(
+        np.random,
+        "default_rng",
+        lambda seed=None: new_generator(next(seeds) if seed is None else seed),
+    )
+    # A live search takes its seed from the system. File names that are made so must still differ.
+    monkeypatch.setattr(
+        "manyarms.live.settings.os", SimpleNamespace(urandom=random.Random(1).randbytes)
+    )
+    random.seed(1)
+
+
+@pytest.mark.usefixtures("seeded")
+def test_an_example_that_names_no_seed_is_given_one():
+    assert ma.simulate(ma.UCBAIR(), ma.PowerReservoir(1), 10).seed == 5874934615388537135
+    assert ma.Bandit(candidates=range(10**6)).ask().candidate == 285791
+
+
 @every_page
+@pytest.mark.usefixtures("seeded")
 def test_the_examples_run_in_order(page, tmp_path, monkeypatch):
     """Python blocks, study files, and the ``manyarms`` lines of shell blocks."""
     shutil.copytree(EXAMPLES, tmp_path / "examples")
@@ -64,6 +91,7 @@ def test_the_reference_has_every_public_name_and_the_readme_every_page():
     assert [page for page in PAGES[1:] if page.name not in PAGES[0].read_text("utf-8")] == []
 
 
+@pytest.mark.usefixtures("seeded")
 def test_the_docstrings_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     modules = [importlib.import_module(name) for name in MODULES if "__main__" not in name]

@@ -1,10 +1,13 @@
 // Direct access to parts of the core. Only the tests and the benchmarks use it.
+#include <string>
 #include <utility>
 
 #include "bindings/bindings.hpp"
 #include "engines/above_level.hpp"
 #include "policies/formula_index.hpp"
 #include "policies/growth.hpp"
+#include "policies/kl_index.hpp"
+#include "policies/moss_index.hpp"
 #include "policies/ucbv_index.hpp"
 #include "random/counts.hpp"
 #include "rewards/tapes.hpp"
@@ -59,6 +62,25 @@ std::tuple<double, double, bool> formula_bounds(const Postfix& tokens, u64 first
           early.least_until(late).above(level).survives(tally_of(arm), tally_of(block), stray)};
 }
 
+// NAME_index gives an arm's value, and NAME_survives whether its bound keeps it above `level`
+// throughout the block. With no block, that is whether the engines find it above the level now.
+template <HandBounded Index>
+void bind_index(py::module_& module, const std::string& name) {
+  module.def((name + "_index").c_str(),
+             [](double exploration, const Outcomes& arm) {
+               return Index{exploration}.value(tally_of(arm).moments());
+             },
+             "exploration"_a, "arm"_a);
+  module.def((name + "_survives").c_str(),
+             [](double exploration, double level, const Outcomes& arm, const Outcomes& block,
+                double stray) {
+               AboveLevel goal(Index{exploration}, level);
+               return block.empty() ? goal.holds(tally_of(arm))
+                                    : goal.survives(tally_of(arm), tally_of(block), stray);
+             },
+             "exploration"_a, "level"_a, "arm"_a, "block"_a, "stray"_a = infinity);
+}
+
 template <class Draw>
 Array<i64> sample(py::ssize_t count, const Draw& draw) {
   Array<i64> values(count);
@@ -96,20 +118,9 @@ void bind_probes(py::module_& module) {
              "stray"_a, "level"_a);
   module.def("read_tape", &read_tape, "reservoir"_a, "key"_a, "replication"_a, "arm"_a, "start"_a,
              "count"_a, "stride"_a);
-  module.def(
-      "ucbv_index",
-      [](double exploration, const Outcomes& arm) {
-        return UcbvIndex{exploration}.value(tally_of(arm).moments());
-      },
-      "exploration"_a, "arm"_a);
-  module.def(
-      "ucbv_survives",
-      [](double exploration, double level, const Outcomes& arm, const Outcomes& block,
-         double stray) {
-        return AboveLevel(UcbvIndex{exploration}, level)
-            .survives(tally_of(arm), tally_of(block), stray);
-      },
-      "exploration"_a, "level"_a, "arm"_a, "block"_a, "stray"_a = infinity);
+  bind_index<UcbvIndex>(module, "ucbv");
+  bind_index<MossIndex>(module, "moss");
+  bind_index<KlIndex>(module, "kl");
 }
 
 }  // namespace manyarms

@@ -24,7 +24,8 @@ concept ArmIndex = std::regular<Index> && requires(const Index index, const Mome
 //
 // `covers` lets a tape skip rewards. It is true only if the index exceeds `level` in every state
 // that can follow `now`, has at most `pulls` pulls, and whose level * pulls - sum is at most
-// `deficit`. `deficit < 0` is always a valid answer. The caller's margin absorbs a few roundings.
+// `deficit`. `deficit < 0` is always a valid answer. The caller's margin absorbs a few roundings,
+// and an index that magnifies them adds its own.
 template <class Index>
 concept HandBounded = ArmIndex<Index> && requires(const Index index, const Moments now,
                                                   double deficit, double pulls, double level) {

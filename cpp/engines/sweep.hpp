@@ -306,6 +306,9 @@ class Sweep final : public Step<Index, Tape> {
   // A failed attempt shows that some arm stays above the floor, if the tape can be read twice.
   void require_an_arm(std::size_t above_floor) const {
     if (above_floor > 0 || next_entry_ <= done_ + 1) return;
+    if (!this->draws_.reservoir().rewards.custom) {
+      throw std::logic_error("the sweep lost its leading arm: this is a fault in manyarms");
+    }
     throw std::invalid_argument(
         "an arm's rewards changed when they were drawn again: ppf(u, m) must depend on u and m "
         "alone");

@@ -8,6 +8,9 @@
 
 namespace manyarms {
 
+// The relative error of `upper_bound` is well within this.
+inline constexpr double kl_margin = 0x1p-44;
+
 // kl(mean, mean + gap) for 0 < gap < 1 - mean. Working from the gap keeps a small one accurate.
 MANYARMS_INLINE double divergence(double mean, double gap) {
   const double ones = mean > 0 ? mean * ln1p(gap / mean) : 0;

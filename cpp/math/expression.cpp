@@ -9,7 +9,6 @@ namespace {
 // Sums, products, quotients, roots and our logarithm are monotone even after rounding, so their
 // bounds need no margin. exp and kl_upper can step the wrong way by a few roundings.
 constexpr double exp_margin = 0x1p-48;
-constexpr double kl_margin = 0x1p-44;
 
 constexpr Interval whole_line{-infinity, infinity};
 

@@ -36,8 +36,13 @@ struct KlIndex {
 
   // For a given deficit, s kl(level - deficit / s, level) falls as s rises, and so does the budget.
   // The least s is the present one, or that at which the mean would be 0.
+  //
+  // The level is raised by the root's margin, and the mean is lowered by as much. The divergence
+  // is infinitely steep at a mean of 0, so no rounding may make the mean larger than it is.
   [[nodiscard]] bool covers(const Moments& now, double deficit, double pulls, double level) const {
     if (deficit < 0) return true;
+    deficit += 2 * kl_margin * level * pulls;
+    level *= 1 + kl_margin;
     if (level >= 1 || pulls >= exploration) return false;
     const double least = deficit > level * now.pulls ? deficit / level : now.pulls;
     const double gap = std::min(deficit / least, level);

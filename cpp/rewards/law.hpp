@@ -54,6 +54,8 @@ struct DrawnLaw {
 struct Rewards {
   std::variant<BernoulliLaw, RatingsLaw, GaussianLaw, DrawnLaw<GridTally>, DrawnLaw<SignedTally>>
       law;
+  // Whether a function of the user's pays them, which may fail to repeat its answers.
+  bool custom = false;
 };
 
 }  // namespace manyarms

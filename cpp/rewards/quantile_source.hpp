@@ -159,8 +159,9 @@ class QuantileSource final : public RewardSource<Reward> {
 template <class Tally>
 Rewards from_quantile_function(Quantiles quantiles) {
   return {DrawnLaw<Tally>{[quantiles = std::move(quantiles)](const Draws& draws, u64 arms) {
-    return std::make_unique<QuantileSource<typename Tally::Reward>>(quantiles, draws, arms);
-  }}};
+            return std::make_unique<QuantileSource<typename Tally::Reward>>(quantiles, draws, arms);
+          }},
+          true};
 }
 
 }  // namespace manyarms

@@ -35,7 +35,7 @@ class KLAIR(BuiltIn):
     True
     """
 
-    revision = 2
+    revision = 3
 
     growth: float | None = setting(exponent)
 
