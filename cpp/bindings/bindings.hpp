@@ -34,5 +34,6 @@ void bind_runner(py::module_& module);
 void bind_live(py::module_& module);
 void bind_probes(py::module_& module);
 void bind_gaussian_probes(py::module_& module);
+void bind_shutdown();
 
 }  // namespace manyarms

@@ -11,4 +11,5 @@ PYBIND11_MODULE(_core, module) {
   manyarms::bind_live(module);
   manyarms::bind_probes(module);
   manyarms::bind_gaussian_probes(module);
+  manyarms::bind_shutdown();
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bindings/bindings.hpp"
+#include "bindings/shutdown.hpp"
 #include "engines/player.hpp"
 
 namespace manyarms {
@@ -97,6 +98,7 @@ class SimulatedPlayer final : public Player {
     const auto now = std::chrono::steady_clock::now();
     if (now < report_due_) return;
     report_due_ = now + std::chrono::milliseconds(50);
+    Visit::check();
     report_(round);
   }
 
@@ -170,6 +172,7 @@ class LoggedPlayer final : public Player {
   // An exception may leave the Python object half changed, so it is kept only after an answer.
   // Otherwise the next question makes a new one from the whole log.
   u32 answer(const char* question, const auto&... arguments) const {
+    const Visit visit;
     py::object player = std::exchange(player_, py::object());
     if (!player) {
       player = start_(key_);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bindings/bindings.hpp"
+#include "bindings/shutdown.hpp"
 
 namespace manyarms {
 namespace {
@@ -15,6 +16,7 @@ void attend(const Job& job, const py::function& progress, const Work& work) {
   const Poll poll = [&](double pulls) {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    Visit::check();
     progress(pulls);
   };
   std::optional<py::gil_scoped_release> released;
@@ -34,6 +36,7 @@ py::tuple columns(const std::vector<ArmSummary>& arms) {
 
 py::tuple run_simulate(const Job& job, py::ssize_t replications, bool keep_arms,
                        const py::function& progress) {
+  const Visit visit;
   const std::vector<py::ssize_t> shape{replications, static_cast<py::ssize_t>(job.times.size())};
   Array<double> regret(shape);
   Array<double> simple_regret(shape);
@@ -49,6 +52,7 @@ py::tuple run_simulate(const Job& job, py::ssize_t replications, bool keep_arms,
 }
 
 py::tuple run_trace(const Job& job, const py::function& progress) {
+  const Visit visit;
   const auto horizon = static_cast<py::ssize_t>(job.times.back());
   Array<i64> arms(horizon);
   Array<double> rewards(horizon);
