@@ -212,3 +212,17 @@ def test_the_flag_for_a_tables_rows(capsys):
 def test_bad_flags_are_named(flags, message, capsys):
     assert main(["run", "--policy", "imoss", "--horizon", "9", *flags.split()])
     assert message in capsys.readouterr().err
+
+
+def test_a_table_is_converted_once_and_its_finite_forms_and_copies_leave_it_alone():
+    table = ma.TableReservoir.from_rates({"s": [1, 5, 8], "n": [10, 10, 10]}, "s", "n")
+    kinds = [table, ma.FiniteReservoir(table, size=2), ma.FiniteReservoir([0.1, 0.5])]
+    unused = pickle.dumps(kinds)
+    runs = [ma.trace(ma.KLAIR(), each, 200, rng=1) for each in kinds]
+    assert [len(run.means) for run in runs][1:] == [2, 2]
+    assert len(runs[0].means) > 3
+    assert pickle.dumps(kinds) == unused
+    for each, copied, run in zip(kinds, pickle.loads(unused), runs, strict=True):
+        assert each.to_core() is each.to_core()
+        for again in each, copied:
+            assert ma.trace(ma.KLAIR(), again, 200, rng=1).arm.tolist() == run.arm.tolist()

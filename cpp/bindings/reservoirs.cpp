@@ -73,9 +73,11 @@ void set_means(Reservoir& reservoir, py::function means, double best_mean) {
   reservoir.best_mean = best_mean;
 }
 
-void set_supply(Reservoir& reservoir, u64 size, bool shuffled) {
+// Takes a copy, since a table's own reservoir is kept for later runs.
+Reservoir with_supply(Reservoir reservoir, u64 size, bool shuffled) {
   reservoir.supply = size;
   reservoir.order = shuffled ? Order::shuffled : Order::listed;
+  return reservoir;
 }
 
 }  // namespace
@@ -98,7 +100,7 @@ void bind_reservoirs(py::module_& module) {
       .def_static("from_list", &from_list, "means"_a, "rewards"_a)
       .def_static("from_table", &from_table, "means"_a, "offsets"_a, "rewards"_a, "counts"_a)
       .def("set_means", &set_means, "means"_a, "best_mean"_a)
-      .def("set_supply", &set_supply, "size"_a, "shuffled"_a);
+      .def("with_supply", &with_supply, "size"_a, "shuffled"_a);
 }
 
 }  // namespace manyarms

@@ -1,6 +1,7 @@
 """What every reservoir provides."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,14 @@ class Reservoir(ABC):
     def in_own_units(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
         """What the core's rewards stand for."""
         return self.scale.from_unit(rewards)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle leaves out what is cached, such as the core's copy of a table."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
 
     def _describe_range(self) -> dict[str, Any]:
         """What a description says of the range, unless that is the usual one."""

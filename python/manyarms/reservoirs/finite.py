@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -169,15 +170,22 @@ class FiniteReservoir(Reservoir):
             if len(self.arms) <= _LONGEST_DESCRIBED:
                 own["means"] = self.arms.tolist()
             else:
-                own["digest"] = hashlib.sha256(self.arms.astype("<f8").data).hexdigest()
+                own["digest"] = self._digest
         names = ("size", "shuffle", "best_mean", "beta", "tail_constant")
         shared = {name: getattr(self, name) for name in names}
         return {"kind": "finite", **shared, **self._describe_range(), **own}
 
     def to_core(self) -> _core.Reservoir:
+        return self._in_core
+
+    @cached_property
+    def _digest(self) -> str:
+        return hashlib.sha256(np.asarray(self.arms, "<f8").data).hexdigest()
+
+    @cached_property
+    def _in_core(self) -> _core.Reservoir:
         core = self.arms.to_core() if isinstance(self.arms, Reservoir) else self._list_to_core()
-        core.set_supply(self.size, shuffled=self.shuffle)
-        return core
+        return core.with_supply(self.size, shuffled=self.shuffle)
 
     def _list_to_core(self) -> _core.Reservoir:
         assert isinstance(self.arms, np.ndarray)

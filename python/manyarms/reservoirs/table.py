@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field
+from functools import cached_property
 from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
@@ -255,7 +256,7 @@ class TableReservoir(Reservoir):
         """The number of the source's rows that were left out, by cause."""
         return dict(self._source.get("skipped", {}))
 
-    @property
+    @cached_property
     def binary(self) -> bool:
         """Whether every reward lies at one end of the range."""
         return bool(np.isin(self.outcomes.values, self.reward_range).all())
@@ -265,7 +266,7 @@ class TableReservoir(Reservoir):
         """The revision of the law that it pays by, which depends on its widest row."""
         return 1 if self.skippable else 2
 
-    @property
+    @cached_property
     def skippable(self) -> bool:
         """Whether no row has more distinct rewards than the core can count in blocks."""
         return bool(np.diff(self.outcomes.offsets).max() <= _core.MOST_RATINGS)
@@ -277,21 +278,33 @@ class TableReservoir(Reservoir):
 
     def describe(self) -> dict[str, Any]:
         """JSON values that identify the table, and under ``"source"`` how it was read."""
-        # Where arms tie for the best mean, it rests on the best observed of them.
-        best = int(self.observations[self.means == self.best_mean].max())
-        source = {**copy.deepcopy(self._source), "best_observations": best}
+        source = {**copy.deepcopy(self._source), "best_observations": self._best_observations}
         return {**self._identity(), "source": source}
 
     def to_core(self) -> _core.Reservoir:
+        return self._in_core
+
+    def in_own_units(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
+        # The nearest of the table's values, since the core rounds them to its grid.
+        values, between = self._distinct_values
+        return values[np.searchsorted(between, self.scale.from_unit(rewards))]
+
+    @cached_property
+    def _in_core(self) -> _core.Reservoir:
         offsets, values, counts = self.outcomes
         scaled = self.scale.to_unit
         return _core.Reservoir.from_table(scaled(self.means), offsets, scaled(values), counts)
 
-    def in_own_units(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
-        # The nearest of the table's values, since the core rounds them to its grid.
+    @cached_property
+    def _distinct_values(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """In order, and the points half way between them."""
         values = np.unique(self.outcomes.values)
-        between = values[:-1] + np.diff(values) / 2
-        return values[np.searchsorted(between, self.scale.from_unit(rewards))]
+        return values, values[:-1] + np.diff(values) / 2
+
+    @cached_property
+    def _best_observations(self) -> int:
+        """Where arms tie for the best mean, it rests on the best observed of them."""
+        return int(self.observations[self.means == self.best_mean].max())
 
     def _identity(self) -> dict[str, Any]:
         return {
