@@ -5,10 +5,13 @@ import multiprocessing
 import os
 import pickle
 import signal
+import subprocess
+import sys
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy import stats
 from study_support import FIXTURES, UNIFORM, Alternate, assert_same, command
 
 import manyarms as ma
@@ -99,7 +102,7 @@ def test_a_killed_dask_worker_loses_nothing(client, table):
 
     def kill_one(share):
         if 0.2 < share < 0.8 and victims:
-            os.kill(victims.pop(), signal.SIGKILL)
+            os.kill(victims.pop(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
 
     there = ma.simulate(
         **job, horizon=2e4, replications=64, executor=client.get_executor(), progress=kill_one
@@ -168,3 +171,80 @@ def test_an_executor_that_drops_its_tasks_is_reported():
 def test_a_dask_client_is_not_an_executor(client):
     with pytest.raises(TypeError, match="get_executor"):
         ma.simulate(ma.UCBAIR(), UNIFORM, 10, executor=client)
+
+
+class Changing:
+    """A quantile function that pickling changes, as SciPy's Normal(mu=, sigma=) is changed."""
+
+    def __init__(self, top=0.5):
+        self.top = top
+
+    def __reduce__(self):
+        return Changing, (0.25,)
+
+    def ppf(self, shares, locations=0):
+        return self.top * shares
+
+
+@pytest.fixture(scope="module")
+def processes():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+        yield executor
+
+
+@pytest.mark.parametrize("top", [0.5, 0.1], ids=["in range", "out of range"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        ma.DistributionReservoir,
+        lambda law: ma.FiniteReservoir(ma.DistributionReservoir(law), size=5),
+        lambda law: ma.PowerReservoir(1, rewards=ma.CustomRewards(law.ppf, (0, law.top))),
+        lambda law: ma.FiniteReservoir([0.5], rewards=ma.CustomRewards(law.ppf, (0, law.top))),
+    ],
+    ids=["distribution", "pool", "rewards", "list"],
+)
+def test_a_reservoir_that_changes_on_its_way_to_a_worker_is_refused(processes, make, top):
+    with pytest.raises(RuntimeError, match=r"gives other values than here\. Pickling"):
+        ma.simulate(ma.KLAIR(), make(Changing(top)), 100, executor=processes)
+    job = ma.KLAIR(), make(Changing(0.25)), 100
+    assert_same(ma.simulate(*job, rng=1, executor=processes), ma.simulate(*job, rng=1))
+
+
+@pytest.mark.skipif(not hasattr(stats, "truncate"), reason="needs SciPy 1.15")
+def test_scipys_truncated_normal_runs_the_same_on_a_worker_or_is_refused(processes):
+    dist = stats.truncate(stats.Normal(mu=0.0, sigma=2.0), 0, 1)
+    job = ma.KLAIR(), ma.DistributionReservoir(dist), 1000
+    if pickle.loads(pickle.dumps(dist)).median() == dist.median():
+        assert_same(ma.simulate(*job, rng=1, executor=processes), ma.simulate(*job, rng=1))
+    else:
+        with pytest.raises(RuntimeError, match=r"SciPy's Normal"):
+            ma.simulate(*job, executor=processes)
+
+
+def test_a_finite_reservoir_of_a_table_is_not_sent_with_each_task(table):
+    with ThreadPoolExecutor(1) as executor:
+        job, weighing = (ma.KLAIR(), ma.FiniteReservoir(table), 300), Weighing(executor)
+        there = ma.simulate(*job, replications=40, rng=3, executor=weighing)
+    assert_same(there, ma.simulate(*job, replications=40, rng=3))
+    assert 1 == sum(size > 100_000 for size in weighing.sizes) < len(weighing.sizes) / 4
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "ma.simulate(ma.UCBAIR(), ma.PowerReservoir(1), 10, executor=pool)",
+        "ma.optimize(abs, [0.5], 5, executor=pool, catch=Exception)",
+    ],
+    ids=["simulate", "optimize"],
+)
+def test_a_script_without_its_guard_is_told_so(call, tmp_path):
+    (script := tmp_path / "script.py").write_text(f"""
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+import manyarms as ma
+with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    {call}
+""")
+    run = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert run.returncode == 1
+    assert 'must keep its work under `if __name__ == "__main__":`' in run.stderr

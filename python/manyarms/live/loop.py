@@ -15,6 +15,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from manyarms._util.errors import explaining_broken_pools
 from manyarms.live.interrupts import delayed_interrupt
 from manyarms.live.records import Trial
 from manyarms.live.rewards import checked_reward
@@ -66,6 +67,7 @@ class Loop:
         if self._executor is None and search.read(SearchState.lifetime) < math.inf:
             self._executor = _Detached()
 
+    @explaining_broken_pools()
     def run(self, progress: Progress) -> None:
         budget = self._plan.budget
         earlier = min(self._search.read(SearchState.told_count), budget - 1)

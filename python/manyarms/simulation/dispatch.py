@@ -13,8 +13,8 @@ from functools import partial
 from typing import NamedTuple
 
 from manyarms._util import memory
+from manyarms._util.errors import explaining_broken_pools
 from manyarms.policies.base import BuiltIn
-from manyarms.reservoirs.table import TableReservoir
 from manyarms.results.result import Result, joined
 from manyarms.simulation import worker
 from manyarms.simulation.job import Job, thread_count
@@ -86,8 +86,8 @@ class _Backlog:
         self.per_second: float | None = None
         self.sent = 0
         self.since = 0.0
-        large = isinstance(job.reservoir, TableReservoir)
-        self.table = json.dumps(job.reservoir.describe()) if large else None
+        self.description = json.dumps(job.reservoir.describe())
+        self.table = self.description if job.reservoir.rewards is None else None
 
     def take(self) -> range | None:
         """The next task's replications, or None to wait for a timing."""
@@ -130,6 +130,7 @@ def _time_locally(backlogs: Sequence[_Backlog], report: Progress) -> None:
             return
 
 
+@explaining_broken_pools()
 def distribute(
     jobs: Sequence[tuple[Job, Iterable[range]]],
     executor: Executor,
@@ -160,7 +161,7 @@ def distribute(
         tickets.append(task.ticket)
         future = executor.submit(
             worker.work,
-            *(worker.versions(), worker.this_process(), task.ticket, settings, backlog.table),
+            *(worker.versions(), worker.this_process(), task.ticket, settings, backlog.description),
             *(reservoir if with_table or backlog.table is None else None, replications, threads),
         )
         out[future] = task

@@ -2,10 +2,12 @@
 
 import copy
 import dataclasses
+import json
 import os
 import platform
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from manyarms import _core, _version
@@ -62,22 +64,23 @@ def work(
     sender: str,
     ticket: str,
     settings: dict[str, Any],
-    table: str | None,
+    description: str,
     reservoir: Reservoir | None,
     replications: range,
     threads: int,
 ) -> Done | TableNotCached:
-    """Run these replications. A reservoir that comes with a ``table`` key is kept for later."""
+    """Run these replications. A table is kept for later tasks, under its description."""
     if versions() != expected:
         raise RuntimeError(
             f"a worker on {platform.node()} has {versions()}, and this run has {expected}: "
             "install the same version everywhere"
         )
-    if table is not None and reservoir is not None:
-        _tables[table] = reservoir
-        forget([], list(_tables)[:-_TABLES_KEPT])
-    if reservoir is None and (reservoir := _tables.get(table or "")) is None:
+    if reservoir is None and (reservoir := _tables.get(description)) is None:
         return TableNotCached(this_process())
+    _check_arrival(reservoir, description)
+    if reservoir.rewards is None:
+        _tables[description] = reservoir
+        forget([], list(_tables)[:-_TABLES_KEPT])
     # Threads must not share a policy written in Python, which may be its own player.
     job = Job(reservoir=reservoir, **copy.deepcopy(settings))
     report = _watch(ticket) if sender == this_process() else ignore
@@ -85,6 +88,18 @@ def work(
     result = job.run(replications, threads, report)
     bare = dataclasses.replace(result, policy=None, reservoir=None)
     return Done(bare, time.perf_counter() - started)
+
+
+def _check_arrival(reservoir: Reservoir, description: str) -> None:
+    """A description has quantiles of the user's distribution and rewards, so this runs them."""
+    with suppress(Exception):  # it could be described before it was sent
+        if json.dumps(reservoir.describe()) == description:
+            return
+    raise RuntimeError(
+        f"on a worker on {platform.node()}, the reservoir's distribution or ppf gives other values "
+        "than here. Pickling may have changed it, as it does SciPy's Normal(mu=, sigma=): "
+        "use another object, such as stats.norm or stats.truncnorm, or run with no executor"
+    )
 
 
 def _watch(ticket: str) -> Callable[[float], None]:
