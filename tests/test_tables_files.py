@@ -1,8 +1,10 @@
 """Files as people and spreadsheets write them: the same arms, or an error that says where."""
 
 import csv
+import os
 import re
 import sys
+import venv
 import zipfile
 from decimal import Decimal
 
@@ -354,3 +356,17 @@ def test_a_workbook_that_ends_its_reader_does_not_end_us(tmp_path, monkeypatch):
         )
     with pytest.raises(ValueError, match="needs more memory"):
         rates(tmp_path / "t.ods")
+
+
+def test_a_workbook_is_read_when_packages_are_found_through_sys_path(tmp_path, monkeypatch):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["s", "n"])
+    book.active.append([1, 4])
+    book.save(tmp_path / "t.xlsx")
+    venv.create(tmp_path / "bare", symlinks=os.name != "nt")  # a Python with no packages
+    python = tmp_path / "bare" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    monkeypatch.setattr(sys, "executable", str(python))
+    assert TableReservoir.from_rates(tmp_path / "t.xlsx", "s", "n").means.tolist() == [0.25]
+    monkeypatch.setattr(sys, "path", [])
+    with pytest.raises(ValueError, match="No module named 'python_calamine'"):
+        TableReservoir.from_rates(tmp_path / "t.xlsx", "s", "n")

@@ -40,7 +40,7 @@ def read_sheets(data: bytes) -> Sheets:
                 f"it unpacks to {size:,} bytes, past the limit of "
                 f"{MAX_UNPACKED_BYTES / 2**20:g} MiB; {_REMEDY}"
             )
-    command = [sys.executable, "-P", __file__, str(MAX_MEMORY_BYTES)]
+    command = [sys.executable, "-P", __file__, str(MAX_MEMORY_BYTES), *map(str, sys.path)]
     child = subprocess.run(command, input=data, capture_output=True)
     if child.returncode:
         raise ValueError(
@@ -54,7 +54,10 @@ def read_sheets(data: bytes) -> Sheets:
 
 
 def _answer(memory: int) -> Sheets | str:
-    from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported
+    try:
+        from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported
+    except ImportError as error:
+        return f"its reader could not be loaded in a process of its own ({error}); {_REMEDY}"
 
     with contextlib.suppress(ImportError, ValueError):  # Windows, or a lower limit already
         import resource
@@ -101,4 +104,5 @@ def _formulas_shown(file: BinaryIO) -> BinaryIO:
 
 
 if __name__ == "__main__":
+    sys.path[:] = sys.argv[2:]  # the reader is wherever the parent found it
     pickle.dump(_answer(int(sys.argv[1])), sys.stdout.buffer)
