@@ -241,7 +241,6 @@ def test_a_terminal_gets_a_bar_within_one_replication_and_ctrl_c_ends_it():
     assert b"Traceback" not in seen
 
 
-@posix
 def test_a_closed_pipe_is_quiet_and_the_result_is_saved(tmp_path):
     with command("run", "--horizon", 100, "--out", tmp_path / "a.npz") as run:
         run.stdout.close()

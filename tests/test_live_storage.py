@@ -244,7 +244,6 @@ def test_senseless_events_cannot_crash_the_core():
     assert accepted > 2000
 
 
-@pytest.mark.skipif(os.name == "nt", reason="an open file cannot be deleted")
 def test_a_file_that_is_deleted_or_replaced_is_not_written_to(path):
     trial = (old := ma.Bandit(storage=path)).ask()
     path.unlink()

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,8 +28,8 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
                     shutil.copymode(target, draft)
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
+                _flush(file.fileno())
+            _put_in_place(draft, target)
             _flush_folder(target.parent)
         finally:
             draft.unlink(missing_ok=True)
@@ -40,6 +41,26 @@ def check_writable(path: PathLike) -> None:
         draft = _draft(target)
         draft.touch()
         draft.unlink()
+        if os.name == "nt" and target.exists():
+            target.replace(target)  # which fails while another program has it open
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    """If the target cannot be replaced, the work is kept beside it."""
+    try:
+        draft.replace(target)
+    except OSError as error:
+        kept = draft.rename(target.with_stem(f"{target.stem}-{os.urandom(4).hex()}"))
+        raise OSError(error.errno, f"{error.strerror}; it was saved as {kept.name}") from None
+
+
+def _flush(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # where fsync stops at the disk's own cache
+        import fcntl
+
+        with suppress(OSError):  # some file systems cannot do more
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def _flush_folder(folder: Path) -> None:
@@ -49,7 +70,7 @@ def _flush_folder(folder: Path) -> None:
     except PermissionError:  # Windows cannot open a folder, nor can anyone a write-only one
         return
     try:
-        os.fsync(descriptor)
+        _flush(descriptor)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems
             raise

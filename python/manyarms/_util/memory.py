@@ -21,7 +21,9 @@ def available() -> int:
     """The bytes that this process can still take, within any limit set for it."""
     import psutil
 
-    free = [psutil.virtual_memory().available]
+    system = psutil.virtual_memory()
+    # macOS keeps little memory free, and makes room by compressing or swapping what is active.
+    free = [system.available + (system.active if psutil.MACOS else 0)]
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
         limit, _ = process.rlimit(psutil.RLIMIT_AS)

@@ -1,5 +1,6 @@
 """The ``manyarms`` command. Each subcommand is one function, in a file of its name."""
 
+import errno
 import io
 import os
 import sys
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from cyclopts import App
 
 _COMMANDS = ("run", "show", "plot", "ask", "tell", "record", "pending", "best")
+_CLOSED_PIPE = errno.EINVAL if os.name == "nt" else errno.EPIPE
 
 
 def _app(first_word: str) -> "App":
@@ -34,8 +36,10 @@ def _app(first_word: str) -> "App":
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code: 1 for an error, 2 for bad usage, 130 for Ctrl-C."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         from cyclopts import CycloptsError
 
@@ -49,10 +53,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
         return _fail(130, str(interrupt) or "interrupted")
-    except BrokenPipeError:  # the reader has seen enough; Python must not flush again at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except Exception as error:
+        if isinstance(error, OSError) and error.errno == _CLOSED_PIPE and error.filename is None:
+            # The reader has seen enough. Python must not flush again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         return _fail(1, *_explain(error))
     return 0
 

@@ -13,6 +13,7 @@ from manyarms.cli.flags import numbers
 from manyarms.config.policies import policies_from
 from manyarms.live.bandit import Bandit
 from manyarms.live.candidates import encode
+from manyarms.live.connections import is_empty
 from manyarms.live.records import Trial
 from manyarms.live.source import Candidates
 
@@ -79,13 +80,13 @@ Settings = Annotated[SearchFlags | None, Parameter(name="*", group="Settings")]
 
 
 def is_new(file: Path) -> bool:
-    path = file.expanduser()
-    return not path.exists() or path.stat().st_size == 0
+    return is_empty(file.expanduser())
 
 
 def existing(file: Path) -> Bandit:
     """Only ``ask`` and ``record`` make a search, so that a mistyped name is an error."""
-    if file.expanduser().stat().st_size == 0:
+    file.expanduser().stat()  # raises if it is missing
+    if is_new(file):
         raise ValueError(f"{file} is empty: manyarms ask begins a search")
     return Bandit(storage=file)
 

@@ -1,6 +1,7 @@
 """An SQLite file that threads and processes share: its connection, its locks and its errors."""
 
 import errno
+import os
 import sqlite3
 import time
 import weakref
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from manyarms.live.connections import connect
 from manyarms.live.journals import refuse_foreign_journal
 
 T = TypeVar("T")
@@ -16,6 +18,8 @@ T = TypeVar("T")
 PATIENCE = 60.0
 #: Deleting the rollback journal is what commits, and FULL does not flush that step to the disk.
 SYNCHRONOUS = "EXTRA"
+#: Connecting for each call is slower, but Windows cannot move or delete an open file.
+STAYS_OPEN = os.name != "nt"
 
 
 class Database:
@@ -66,15 +70,15 @@ class Database:
                 )
                 if not again or time.monotonic() > deadline:
                     raise self._explain(code & 0xFF, error) from None
+            finally:
+                if not STAYS_OPEN:
+                    self.close()
             # Waiting here, and not in SQLite, lets Ctrl-C in and gives all waiters equal chances.
             time.sleep(0.001)
 
     def _connect(self) -> sqlite3.Connection:
         refuse_foreign_journal(self.path)
-        address = f"{self.path.as_uri()}?mode={'rwc' if self._create else 'rw'}"
-        connection = sqlite3.connect(
-            address, uri=True, timeout=0, isolation_level=None, check_same_thread=False
-        )
+        connection = connect(self.path, "mode=rwc" if self._create else "mode=rw")
         self._create = False
         self._disconnect = weakref.finalize(self, connection.close)
         self._disconnect.atexit = False  # a thread may still be using it

@@ -10,6 +10,7 @@ from zlib import crc32
 
 import numpy as np
 
+from manyarms.live.connections import connect
 from manyarms.live.state import EVENT
 
 APPLICATION_ID = int.from_bytes(b"mArm")
@@ -107,8 +108,8 @@ def refuse_foreign_log(path: Path) -> None:
     log = Path(f"{path}-wal")
     if not log.exists():
         return
-    address = f"{path.as_uri()}?mode=ro&immutable=1"  # which reads the main file alone
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
+    main_file_alone = "mode=ro&immutable=1"
+    with suppress(sqlite3.Error), closing(connect(path, main_file_alone)) as connection:
         # Another process may have migrated the file since the log was seen.
         if Tables(connection, path).version() > 1 and log.exists():
             raise ValueError(

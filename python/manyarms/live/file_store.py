@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from manyarms.live import owners
+from manyarms.live.connections import is_empty
 from manyarms.live.database import Database, read_only
 from manyarms.live.file_format import BLOCK, VERSION, Tables, refuse_foreign_log
 from manyarms.live.settings import AbsentPolicy, Settings
@@ -89,19 +90,17 @@ class FileStore(Store):
 
         return self._database.transact(on_tables, write=write)
 
-    def _is_empty(self) -> bool:
-        return not self.path.exists() or self.path.stat().st_size == 0
-
     def _open(self, given: Mapping[str, Any], default_policy: Policy | None) -> None:
-        if not self._is_empty():
+        if not is_empty(self.path):
             refuse_foreign_log(self.path)
             self._recover()
-        if default_policy is not None and self._is_empty():
+        if default_policy is not None and is_empty(self.path):
             settings = Settings.new(given, default_policy)
             SearchState(settings)  # first, so that a policy that cannot run leaves no file
 
             def create(tables: Tables) -> None:
-                if self._is_empty():  # or another process came first
+                # Another process may have come first. Reading the file would release our lock.
+                if self.path.stat().st_size <= 1:
                     tables.create(settings.to_json().encode())
 
             self._transact(create, write=True)

@@ -10,6 +10,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from manyarms.live.connections import connect
+
 #: How a journal's copy of page 1 begins: with its number, and then with the database's header.
 _FIRST_PAGE = b"\0\0\0\1SQLite format 3\0"
 _COMMITS = slice(24, 28)  # in the database's header
@@ -27,9 +29,9 @@ def refuse_foreign_journal(path: Path) -> None:
         before = 0
     else:  # another program wrote it, and had not yet come to page 1
         return
-    # It stays open, since closing it would release the locks that other threads have on the file.
-    header = os.read(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), _COMMITS.stop)
-    now = int.from_bytes(header[_COMMITS])
+    # Except on Windows, closing it would release the locks that other threads have on the file.
+    with open(os.open(path, os.O_RDONLY), "rb", closefd=os.name == "nt") as file:
+        now = int.from_bytes(file.read(_COMMITS.stop)[_COMMITS])
     # Another process may have rolled it back and gone on in the meantime.
     if (now - before) % 2**32 > 1 and _contents(journal) == saved:
         raise ValueError(
@@ -48,7 +50,7 @@ def _contents(journal: Path) -> bytes:
 def _awaits_rollback(path: Path) -> bool:
     """A connection that cannot write says so, and changes nothing."""
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0)) as reader:
+        with closing(connect(path, "mode=ro")) as reader:
             reader.execute("PRAGMA user_version")
     except sqlite3.Error as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_READONLY_ROLLBACK

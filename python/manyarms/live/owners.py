@@ -11,6 +11,8 @@ import sqlite3
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from manyarms.live.connections import connect
+
 
 def hold(search: Path, owner: int, until: ExitStack) -> None:
     """Keep the owner alive until the stack closes, and remove the files that killed calls left."""
@@ -30,7 +32,7 @@ def is_alive(search: Path, owner: int) -> bool:
     """This also removes the file of an owner that has ended."""
     file = _lock_file(search, owner)
     try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=0)) as lock:
+        with closing(connect(file, "mode=ro")) as lock:
             lock.execute("PRAGMA user_version")
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:

@@ -74,7 +74,7 @@ class Folder:
         }
         for reservoir in self.parts:
             self._refuse_mixing(reservoir)
-        for output in (self.summary_path, *map(self.result_path, study.jobs)):
+        for output in (self.summary_path, *map(self.result_path, study.jobs), *self.figures()):
             check_writable(output)
 
     def claim(self) -> None:
