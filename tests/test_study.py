@@ -7,7 +7,10 @@ import os
 import shutil
 import signal
 import stat
+import subprocess
+import sys
 
+import matplotlib
 import pytest
 from study_support import (
     AWKWARD_NAMES,
@@ -20,6 +23,7 @@ from study_support import (
 )
 
 import manyarms as ma
+from manyarms.results import figures
 
 STUDY = """
 horizon = 200
@@ -260,3 +264,52 @@ def test_a_figure_of_fewer_runs_does_not_stay_beside_the_new_results(study, out)
 def test_a_file_is_no_folder(study):
     with pytest.raises(ValueError, match="need a folder"):
         ma.run_study(study, study)
+
+
+@pytest.mark.parametrize("kind", ["png", "svg", "pdf"])
+def test_only_figures_that_would_change_are_drawn_again(out, kind, monkeypatch):
+    drawn, write = [], figures.write_figure
+
+    def noting(grid, path, drawing):
+        drawn.append(path.name.partition(".")[0])
+        write(grid, path, drawing)
+
+    def run(**changes):
+        drawn.clear()
+        study.update(changes)
+        ma.run_study(study, out)
+        return drawn
+
+    monkeypatch.setattr(figures, "write_figure", noting)
+    study = {"horizon": 4, "policies": [ma.UCBAIR()], "figures": kind}
+    assert run(reservoirs={"beta": [1]}) == ["1-beta-1"]
+    assert run() == []
+    if kind != "svg":  # the rest does not depend on the format
+        return
+    assert run(replications=11) == ["1-beta-1"]
+    assert run(xscale="linear") == ["1-beta-1"]
+    with matplotlib.rc_context({"font.size": 20}):
+        assert run() == ["1-beta-1"]
+    assert run() == ["1-beta-1"]
+    (out / "1-beta-1.regret.svg").unlink()
+    assert run() == ["1-beta-1"]
+    run(reservoirs={"beta": [1, 2]})
+    assert run(reservoirs={"beta": [1, 2, 3]}) == ["3-beta-3"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_killed_run_leaves_no_lock_with_its_forked_workers(out):
+    script = """
+import os, sys, pathlib
+from manyarms.study.folder import locked
+with locked(pathlib.Path(sys.argv[1])):
+    if os.fork() == 0:
+        print(flush=True)
+        sys.stdin.read()
+    os._exit(0)
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, out], **pipes) as run:
+        assert (run.stdout.readline(), run.wait(30)) == (b"\n", 0)
+        study = {"horizon": 4, "policies": [ma.UCBAIR()], "reservoirs": {"beta": 1}}
+        assert ma.run_study(study, out, figures=[])

@@ -31,9 +31,9 @@ class Parts:
         self.folder, self.job, self._count = folder, job, count
         self._given, self._today = policy_as_given.describe(), job.metadata()
         self._first: dict[str, Any] | None = None
+        self._loaded = {held: self._load(held) for held in self._held()}
         gaps, reached = [], 0
-        for held in self._held():
-            self._load(held)
+        for held in self._loaded:
             gaps.append(range(reached, held.start))
             reached = held.stop
         self.missing = [gap for gap in [*gaps, range(reached, count)] if gap]
@@ -49,7 +49,8 @@ class Parts:
     def gather(self) -> Result:
         """The first ``count`` replications, whose files become one."""
         held = self._held()
-        whole, reach = joined(list(map(self._load, held))), range(held[-1].stop)
+        parts = [self._loaded.pop(part, None) or self._load(part) for part in held]
+        whole, reach = joined(parts), range(held[-1].stop)
         if len(held) > 1:
             self.add(reach, whole)
         for part in self._ranges():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from manyarms._util.files import PathLike, replacing
 from manyarms.results.comparison import Comparison
-from manyarms.results.figures import write_figure
+from manyarms.results.figures import update_figure
 from manyarms.results.result import Result
 from manyarms.simulation import dispatch
 from manyarms.simulation.progress import Progress, ProgressOption
@@ -135,4 +135,4 @@ def _write_outputs(folder: "Folder", results: StudyResults) -> None:
     for reservoir, comparison in results.items():
         comparison.save(folder.result_path(reservoir))
     for path, (only, drawing) in folder.figures().items():
-        write_figure(results if only is None else {only: results[only]}, path, drawing)
+        update_figure(results if only is None else {only: results[only]}, path, drawing)
