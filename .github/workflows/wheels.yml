@@ -14,13 +14,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
+        # pyarrow has no wheels for Windows on Arm.
         os:
           - ubuntu-24.04
           - ubuntu-24.04-arm
           - macos-15-intel
           - macos-15
           - windows-2025
-          - windows-11-arm
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
@@ -48,3 +48,23 @@ jobs:
         with:
           name: sdist
           path: dist/*.tar.gz
+
+  release:
+    if: github.ref_type == 'tag'
+    needs: [wheels, sdist]
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    env:
+      GH_TOKEN: ${{ github.token }}
+      GH_REPO: ${{ github.repository }}
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          path: dist
+          merge-multiple: true
+      - name: Attach the files to the tag's release, which is made if need be
+        run: |
+          gh release view "$GITHUB_REF_NAME" ||
+            gh release create "$GITHUB_REF_NAME" --verify-tag --notes "See CHANGELOG.md."
+          gh release upload "$GITHUB_REF_NAME" dist/* --clobber
