@@ -1,15 +1,18 @@
 // Everything that depends on the compiler or the processor.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #define MANYARMS_INLINE __forceinline
+#define MANYARMS_INLINE_LAMBDA
 #define MANYARMS_NOINLINE __declspec(noinline)
 #else
 #define MANYARMS_INLINE __attribute__((always_inline)) inline
+#define MANYARMS_INLINE_LAMBDA __attribute__((always_inline))
 #define MANYARMS_NOINLINE __attribute__((noinline))
 #endif
 
@@ -18,6 +21,13 @@
 #define MANYARMS_KEEP_LOOP _Pragma("GCC unroll 1")
 #else
 #define MANYARMS_KEEP_LOOP
+#endif
+
+// An array of packs stays in registers only if every loop over it is unrolled early.
+#ifdef __GNUC__
+#define MANYARMS_UNROLL _Pragma("GCC unroll 16")
+#else
+#define MANYARMS_UNROLL
 #endif
 
 #if defined(__x86_64__) && defined(__GNUC__)
@@ -30,6 +40,27 @@ using u8 = std::uint8_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 using i64 = std::int64_t;
+
+// As many numbers as one vector instruction takes, or a single one where the compiler has no such
+// type. Arithmetic, comparisons and ?: work on either. It may alias an array of numbers. It must
+// not be passed to a function by value, since the way to do so depends on the instruction set.
+template <class T>
+struct PackOf {
+#if defined(MANYARMS_HAS_AVX2)
+  using Type [[gnu::vector_size(32), gnu::aligned(alignof(T))]] = T;
+#elif defined(__GNUC__)
+  using Type [[gnu::vector_size(16), gnu::aligned(alignof(T))]] = T;
+#else
+  using Type = T;
+#endif
+};
+template <class T>
+using Pack = PackOf<T>::Type;
+
+template <class T, std::size_t size>
+MANYARMS_INLINE Pack<T>* packs_of(std::array<T, size>& numbers) {
+  return reinterpret_cast<Pack<T>*>(numbers.data());
+}
 
 struct U128 {
   u64 low = 0;

@@ -59,9 +59,10 @@ def assert_follows(policy, definition, reservoir, horizon, seed=1, replication=0
     np.testing.assert_allclose(scale.to_unit(run.reward), game.rewards, atol=2**-31, rtol=0)
     np.testing.assert_allclose(scale.to_unit(run.means), game.means, atol=1e-15)
 
-    result = ma.simulate(
-        policy, reservoir, horizon, rng=seed, replications=replication + 1, keep_arms=True
-    )
+    job = Job.checked(policy, reservoir, horizon, rng=seed, keep_arms=True)
+    result = on_engine(job, "quickest", replication + 1)
+    assert_same(on_engine(job, "sweep", replication + 1), result)
+    assert_same(on_engine(job, "lockstep", replication + 1), result)
     arms = result.final_arms[-1]
     assert arms.pulls.tolist() == [arm.pulls for arm in game.arms]
     np.testing.assert_allclose(
@@ -75,9 +76,15 @@ def assert_follows(policy, definition, reservoir, horizon, seed=1, replication=0
     assert result.stopped[-1] == game.stopped
 
 
+def on_engine(job, engine, replications=1):
+    return dataclasses.replace(job, engine=engine).run(range(replications), threads=1)
+
+
 def assert_engines_agree(policy, reservoir, horizon, seed=1, replications=1, checkpoints=None):
     job = Job.checked(policy, reservoir, horizon, rng=seed, checkpoints=checkpoints, keep_arms=True)
-    swept = job.run(range(replications), threads=1)
-    stepped = dataclasses.replace(job, stepwise=True).run(range(replications), threads=1)
-    assert_same(swept, stepped)
+    swept = on_engine(job, "sweep", replications)
+    assert_same(on_engine(job, "step", replications), swept)
+    assert_same(on_engine(job, "quickest", replications), swept)
+    if horizon * swept.arms.max() <= 10**8:
+        assert_same(on_engine(job, "lockstep", replications), swept)
     assert all(arms.pulls.sum() == horizon for arms in swept.final_arms)

@@ -1,6 +1,5 @@
-"""Formulas on the sweep, on the step engine and in a plain scan make the same pulls."""
+"""Formulas on every engine and in a plain scan make the same pulls."""
 
-import dataclasses
 import itertools
 import math
 
@@ -8,7 +7,7 @@ import numpy as np
 import plain
 import plain_formula
 import pytest
-from engine_support import RESERVOIRS, assert_engines_agree, assert_follows
+from engine_support import RESERVOIRS, assert_engines_agree, assert_follows, on_engine
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain_formula import FORMULAS, Undefined, definition
@@ -128,19 +127,18 @@ def test_every_pull_of_any_formula(formula, reservoir, given, horizon, seed):
 @settings(max_examples=300)
 @given(FORMULAS, ANY_RESERVOIR, ARRIVALS, st.lists(st.integers(1, 20_000), min_size=1, max_size=3))
 def test_skipping_changes_nothing_for_any_formula(formula, reservoir, given, rounds):
-    """A trace asks for one round at a time, so it skips no reward."""
+    """Lockstep reads every reward."""
     policy, horizon = ma.IndexPolicy(formula, **given), max(rounds)
     job = Job.checked(policy, reservoir, horizon, rng=1, checkpoints=rounds, keep_arms=True)
-    jobs = job, dataclasses.replace(job, stepwise=True)
     try:
-        pulls = np.bincount(ma.trace(policy, reservoir, horizon, rng=1).arm)
+        expected = on_engine(job, "lockstep", 2)
     except ValueError:
-        for each in jobs:
+        for engine in ("sweep", "step"):
             with pytest.raises(ValueError, match="the formula gives NaN for arm"):
-                each.run(range(1))
+                on_engine(job, engine, 2)
     else:
-        for each in jobs:
-            np.testing.assert_array_equal(each.run(range(1)).final_arms[0].pulls, pulls)
+        for engine in ("quickest", "sweep", "step"):
+            assert_same(on_engine(job, engine, 2), expected)
 
 
 @pytest.mark.parametrize(

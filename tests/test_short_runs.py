@@ -3,12 +3,10 @@
 A fault at a tie shows in one run of a hundred or fewer, so a few long runs would not find it.
 """
 
-import dataclasses
-
 import numpy as np
 import plain
 import pytest
-from engine_support import assert_follows, example, table
+from engine_support import assert_follows, example, on_engine, table
 from study_support import EXAMPLES, assert_same
 
 import manyarms as ma
@@ -51,11 +49,13 @@ def cases():
 @pytest.mark.parametrize(("policy", "reservoir"), cases())
 def test_every_engine_makes_the_pulls_of_the_definition(policy, reservoir):
     job = Job.checked(policy, reservoir, 1024, rng=1, keep_arms=True)
-    stepped = dataclasses.replace(job, stepwise=True).run(range(400), threads=1)
-    assert_same(job.run(range(400), threads=1), stepped)
+    stepped = on_engine(job, "step", 400)
+    for engine in ("quickest", "sweep", "lockstep"):
+        assert_same(on_engine(job, engine, 400), stepped)
     for replication in range(0, 400, 20):
         run = ma.trace(policy, reservoir, 1024, rng=1, replication=replication)
-        np.testing.assert_array_equal(np.bincount(run.arm), stepped.final_arms[replication].pulls)
+        pulls = np.bincount(run.arm, minlength=len(run.means))
+        np.testing.assert_array_equal(pulls, stepped.final_arms[replication].pulls)
 
 
 @pytest.mark.parametrize(

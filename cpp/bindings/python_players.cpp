@@ -199,8 +199,8 @@ class PythonPolicy final : public Policy {
 
   explicit PythonPolicy(Make make) : make_(std::move(make)) {}
 
-  [[nodiscard]] std::unique_ptr<Run> start(const Setup& setup) const override {
-    return play(setup, *this);
+  [[nodiscard]] std::unique_ptr<Run> start(const Setup& setup, Ledger& ledger) const override {
+    return play(setup, ledger, *this);
   }
   [[nodiscard]] std::unique_ptr<Player> player(const PlayerSetup& setup) const override {
     return make_(setup);

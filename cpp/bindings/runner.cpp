@@ -1,5 +1,7 @@
 #include "engines/runner.hpp"
 
+#include <pybind11/native_enum.h>
+
 #include <optional>
 #include <utility>
 
@@ -68,11 +70,18 @@ py::tuple run_trace(const Job& job, const py::function& progress) {
 
 void bind_runner(py::module_& module) {
   module.attr("VERSION") = MANYARMS_VERSION;  // CMakeLists.txt takes it from pyproject.toml
+  py::native_enum<Engine>(module, "Engine", "enum.Enum")
+      .value("quickest", Engine::quickest)
+      .value("lockstep", Engine::lockstep)
+      .value("sweep", Engine::sweep)
+      .value("step", Engine::step)
+      .finalize();
   py::class_<Job>(module, "Job")
-      .def(py::init<const Policy*, const Reservoir*, Key, u64, std::vector<u64>, u64, bool,
-                    unsigned>(),
+      .def(py::init<const Policy*, const Reservoir*, Key, u64, std::vector<u64>, u64, Engine,
+                    unsigned, unsigned>(),
            "policy"_a, "reservoir"_a, "key"_a, "first_replication"_a, "times"_a, "arm_limit"_a,
-           "stepwise"_a, "threads"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+           "engine"_a, "threads"_a, "spare_threads"_a, py::keep_alive<1, 2>(),
+           py::keep_alive<1, 3>())
       .def("simulate", &run_simulate, "replications"_a, "keep_arms"_a, "progress"_a)
       .def("trace", &run_trace, "progress"_a);
 }

@@ -15,6 +15,7 @@ namespace manyarms {
 // it needs. `exploration` is the part of that data that moves from round to round.
 template <class Index>
 concept ArmIndex = std::regular<Index> && requires(const Index index, const Moments arm) {
+  { Index::reads_spread } -> std::convertible_to<bool>;
   { index.exploration } -> std::convertible_to<double>;
   { index.value(arm) } -> std::same_as<double>;
 };
@@ -32,9 +33,12 @@ concept HandBounded = ArmIndex<Index> && requires(const Index index, const Momen
   { index.covers(now, deficit, pulls, level) } -> std::same_as<bool>;
 };
 
-// Optional: `covers` has no branches, so it is worth asking about eight states at once.
+// Optional: `covers` has no branches, so it is worth asking about eight states at once. It holds
+// for every deficit below the `allowance`, whatever the pulls and the level.
 template <class Index>
-concept Branchless = Index::branchless;
+concept Branchless = requires(const Index index, const Moments now) {
+  { index.allowance(now) } -> std::same_as<double>;
+};
 
 // Optional: a lower bound, rounding included, on the index during a run of rewards of 1.
 template <class Index>
@@ -68,6 +72,16 @@ struct MomentsBatch {
   Batch pulls;
   Batch sum;
   Batch spread;
+
+  // Every index is defined for this record, so it can fill the lanes that are not used.
+  static MomentsBatch of_one_pull() { return {filled(1.0), {}, {}}; }
+
+  Moments operator[](std::size_t i) const { return {pulls[i], sum[i], spread[i]}; }
+  void set(std::size_t i, const Moments& arm) {
+    pulls[i] = arm.pulls;
+    sum[i] = arm.sum;
+    spread[i] = arm.spread;
+  }
 };
 
 // An index that works out its own bounds, as a formula does. It may take any value, and move either
@@ -101,6 +115,18 @@ template <ArmIndex Index>
 Index most_between(const Index& first, const Index& last) {
   if constexpr (SelfBounded<Index>) return first.most_until(last);
   return last;
+}
+
+// At least the first `count` values.
+template <ArmIndex Index>
+MANYARMS_INLINE void values_of(const Index& index, const MomentsBatch& arms, std::size_t count,
+                               Batch& values) {
+  if constexpr (SelfBounded<Index>) {
+    index.values(arms, count, values);
+  } else {
+    const Index local = index;  // which `values` cannot alias
+    for (std::size_t i = 0; i < count; ++i) values[i] = local.value(arms[i]);
+  }
 }
 
 // The value by which an arm is really ranked, which must not be NaN.

@@ -19,7 +19,7 @@ struct PlayerSetup {
   // The player's own random words, which no tape uses. The same place gives the same words. A
   // player that runs live takes the place from the changes that it has seen, such as the number of
   // trials begun, so that it chooses alike after it is restored.
-  [[nodiscard]] Stream stream(u64 place) const { return {key, replication, u64{1} << 63, place}; }
+  [[nodiscard]] Stream stream(u64 place) const { return {key, replication, policy_streams, place}; }
 };
 
 // What is known as a move is chosen.

@@ -44,13 +44,20 @@ concept ReadingGoal = requires(G goal, const Tally tally, const Tally block, dou
 // All the rewards of one replication. An arm's j-th reward is fixed by the seed, whatever the order
 // and the grouping in which rewards are read.
 template <class T>
-concept RewardTape =
-    RewardTally<typename T::Tally> && requires(T tape, T::Tally tally, u32 arm, ReadAll goal) {
-      // Whether a long read costs as much a pull as a short one, because nothing can be skipped.
-      { T::reads_every_pull } -> std::convertible_to<bool>;
-      // Adds the arm's next rewards to `tally`, at least one, until it has the given number of
-      // pulls or the goal no longer holds.
-      tape.read(arm, tally, u64{}, goal);
-    };
+concept RewardTape = RewardTally<typename T::Tally> &&
+                     requires(T tape, T::Tally tally, T::Piece piece, u32 arm, ReadAll goal) {
+                       // Whether a long read costs as much a pull as a short one, because nothing
+                       // can be skipped.
+                       { T::reads_every_pull } -> std::convertible_to<bool>;
+                       // Adds the arm's next rewards to `tally`, at least one, until it has the
+                       // given number of pulls or the goal no longer holds.
+                       tape.read(arm, tally, u64{}, goal);
+                       // For reading one reward at a time. `load` gets the piece of `piece_size`
+                       // rewards that holds the one after this many pulls, and `add_next` adds the
+                       // next reward from it to the tally.
+                       { T::piece_size } -> std::convertible_to<u64>;
+                       tape.load(arm, u64{}, piece);
+                       tape.add_next(arm, piece, tally);
+                     };
 
 }  // namespace manyarms

@@ -1,6 +1,7 @@
 // One replication in progress, whatever the policy, engine and tape.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "rewards/reservoir.hpp"
@@ -14,14 +15,18 @@ inline constexpr u32 no_arm = ~u32{0};
 // A round that no run reaches.
 inline constexpr u64 never = u64{1} << 62;
 
+// The engine to use wherever it can serve the policy. No choice changes a result.
+enum class Engine : u8 { quickest, lockstep, sweep, step };
+
+// What all the replications of a job share.
 struct Setup {
   const Reservoir* reservoir;
   Key key;
-  u64 replication;
   u64 horizon;
   u64 expected_arms;
   u64 arm_limit;
-  bool stepwise;  // use the step engine even where the sweep could run
+  Engine engine;
+  unsigned spare_threads;  // that each replication may use beside its own
   RunMonitor* monitor;
 };
 
@@ -29,6 +34,7 @@ struct Setup {
 struct Standing {
   double regret;
   double simple_regret;
+  u32 arms_tried;
 };
 
 struct ArmSummary {
@@ -37,24 +43,50 @@ struct ArmSummary {
   double observed_mean;
 };
 
-struct Pull {
-  u32 arm;
-  double reward;
+// The whole state of a replication: its arms and their pulls. Engines take turns on it.
+class Ledger {
+ public:
+  Ledger(const Setup& setup, u64 replication)
+      : draws(*setup.reservoir, setup.key, replication, setup.arm_limit) {}
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+  virtual ~Ledger() = default;
+
+  [[nodiscard]] virtual u32 arms() const = 0;
+  // Brings in the next arm, with no pulls.
+  virtual u32 enter() = 0;
+
+  [[nodiscard]] virtual Moments moments(u32 arm, bool with_spread) const = 0;
+  [[nodiscard]] virtual ArmSummary record(u32 arm) const = 0;
+  // `no_arm` stands for the most-pulled arm.
+  [[nodiscard]] virtual Standing standing(u32 recommended) const = 0;
+
+  // `rewind` takes back every round since `mark`.
+  virtual void mark() = 0;
+  virtual void rewind() = 0;
+
+  // What these arms pay, if they are pulled in this order from the first round.
+  virtual void replay(std::span<const i64> arms, std::span<double> rewards) = 0;
+
+  Draws draws;
+  u64 done = 0;  // rounds played
+  // If it is set, an engine that pulls in the definition's order writes each round's arm here.
+  i64* trace = nullptr;
 };
 
+// An engine at work on a ledger, or in lockstep on several.
 class Run {
  public:
+  Run() = default;
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
   virtual ~Run() = default;
 
   // Plays on until `round` rounds are done.
   virtual void advance(u64 round) = 0;
 
-  [[nodiscard]] virtual u32 arms() const = 0;
-  [[nodiscard]] virtual Standing standing() const = 0;
-  [[nodiscard]] virtual ArmSummary record(u32 arm) const = 0;
-
-  // The last call on the tape. After advancing by one round, it is that round's pull.
-  [[nodiscard]] virtual Pull latest() const = 0;
+  // `no_arm` stands for the most-pulled arm.
+  [[nodiscard]] virtual u32 recommend() const { return no_arm; }
 
   // The round in which the policy declared its answer, or 0.
   [[nodiscard]] virtual u64 stopped() const { return 0; }

@@ -32,6 +32,8 @@ template <ArmIndex IndexType>
 class Schedule {
  public:
   using Index = IndexType;
+  // Whether `open` reads the records. If not, replications can be played in lockstep.
+  static constexpr bool follows_data = false;
 
   virtual ~Schedule() = default;
 

@@ -87,22 +87,24 @@ class AboveLevel {
     return size;
   }
 
-  // The same for a piece of drawn rewards, in grid steps. Only the deficit is followed pull by
-  // pull.
+  // The same for a piece of drawn rewards. Only the deficit is followed, in whole grid steps.
   template <class Tally>
     requires Branchless<Index>
-  [[nodiscard]] MANYARMS_INLINE u64 first_doubt(const Tally& tally,
-                                                std::span<const typename Tally::Reward> rewards) {
-    earlier_ = tally.moments();
-    const double margin = 0x1p-47 * std::abs(earlier_.sum);
-    double pulls = earlier_.pulls;
-    i64 steps = 0;
+  [[nodiscard]] MANYARMS_INLINE u64
+  first_doubt(const Tally& tally, std::span<const typename Tally::Reward> rewards) const {
+    constexpr double highest = 1e7;  // above which a piece's deficit might not fit in a word
+    if (!(raised_ < highest)) return 1;
+    const double level = std::max(raised_, -highest);
+    const double pulls = real(tally.pulls);
+    const double allowed = index_.allowance(earlier_);
+    const double sizes = allowed + std::abs(tally.sum()) + std::abs(level) * (pulls + 256);
+    const double room = allowed - (level * pulls - tally.sum()) - 0x1p-46 * sizes;
+    if (!(room > 0)) return 1;
+    i64 left = static_cast<i64>(std::min(room * grid, 0x1p59));
+    const i64 owed = static_cast<i64>(level * grid) + 1;
     for (std::size_t i = 0; i < rewards.size(); ++i) {
-      steps += rewards[i];
-      pulls += 1;
-      const double sum = earlier_.sum + static_cast<double>(steps) * grid_step;
-      const double deficit = raised_ * pulls - sum + (margin + 0x1p-47 * std::abs(sum));
-      if (!index_.covers(earlier_, deficit, pulls, raised_)) return i + 1;
+      left += static_cast<i64>(rewards[i]) - owed;
+      if (left <= 0) return i + 1;
     }
     return rewards.size();
   }

@@ -33,6 +33,13 @@ class Contenders {
     activate_all();
   }
 
+  // These arms and all from number `first_other` on, likewise.
+  void restart(std::span<const Contender> some, u32 first_other) {
+    all.assign(some.begin(), some.end());
+    for (u32 arm = first_other; arm < tallies_->size(); ++arm) all.push_back({infinity, arm});
+    activate_all();
+  }
+
   void activate_all() {
     active.resize(all.size());
     std::iota(active.begin(), active.end(), 0);
@@ -64,20 +71,9 @@ class Contenders {
 
   [[nodiscard]] Batch values(const Index& index, std::span<const u32> slots) const {
     Batch values;
-    if constexpr (SelfBounded<Index>) {
-      MomentsBatch records;
-      records.pulls.fill(1);
-      records.sum = records.spread = {};
-      for (std::size_t i = 0; i < slots.size(); ++i) {
-        const Moments arm = record(slots[i]);
-        records.pulls[i] = arm.pulls;
-        records.sum[i] = arm.sum;
-        records.spread[i] = arm.spread;
-      }
-      index.values(records, slots.size(), values);
-    } else {
-      for (std::size_t i = 0; i < slots.size(); ++i) values[i] = index.value(record(slots[i]));
-    }
+    MomentsBatch records = MomentsBatch::of_one_pull();
+    for (std::size_t i = 0; i < slots.size(); ++i) records.set(i, record(slots[i]));
+    values_of(index, records, slots.size(), values);
     return values;
   }
 

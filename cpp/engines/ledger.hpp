@@ -1,97 +1,145 @@
-// What every engine keeps: the arms drawn, their tape and their tallies.
+// The ledger for each kind of tape, and what the engines of one replication do with it.
 #pragma once
 
+#include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "contracts/rewards.hpp"
 #include "contracts/run.hpp"
 #include "contracts/schedule.hpp"
+#include "rewards/pieces.hpp"
 
 namespace manyarms {
 
-template <RewardTape Tape>
-class Ledger : public Run {
- public:
-  Ledger(const Ledger&) = delete;
-  Ledger& operator=(const Ledger&) = delete;
+std::unique_ptr<Ledger> open_ledger(const Setup& setup, u64 replication);
 
-  [[nodiscard]] u32 arms() const final { return static_cast<u32>(tallies_.size()); }
+template <class Tally>
+MANYARMS_INLINE Moments moments_of(const Tally& tally, bool with_spread) {
+  return with_spread ? tally.moments() : Moments{real(tally.pulls), tally.sum(), 0};
+}
+
+template <RewardTape Tape>
+class TapeLedger final : public Ledger {
+ public:
+  using Tally = Tape::Tally;
+
+  TapeLedger(const Setup& setup, u64 replication)
+      : Ledger(setup, replication),
+        tape(draws, setup.expected_arms, *setup.monitor),
+        monitor_(setup.monitor) {
+    draws.reserve(setup.expected_arms);
+    tallies.reserve(setup.expected_arms);
+  }
+
+  [[nodiscard]] u32 arms() const override { return static_cast<u32>(tallies.size()); }
+
+  u32 enter() override {
+    draws.open(arms());
+    tallies.emplace_back();
+    return arms() - 1;
+  }
+
+  [[nodiscard]] Moments moments(u32 arm, bool with_spread) const override {
+    return moments_of(tallies[arm], with_spread);
+  }
+
+  [[nodiscard]] ArmSummary record(u32 arm) const override {
+    const Tally& tally = tallies[arm];
+    return {tally.pulls, draws.mean(arm), tally.sum() / real(tally.pulls)};
+  }
 
   // Summed afresh and in arm order, so that it does not depend on the engine or the checkpoints.
-  [[nodiscard]] Standing standing() const final {
-    const double best = draws_.best_mean();
+  [[nodiscard]] Standing standing(u32 recommended) const override {
+    const double best = draws.best_mean();
     double regret = 0;
+    u32 tried = 0;
     u32 most_pulled = 0;
     u64 most = 0;
     for (u32 arm = 0; arm < arms(); ++arm) {
-      const u64 pulls = tallies_[arm].pulls;
-      regret += real(pulls) * (best - draws_.mean(arm));
-      if (pulls > most) {
-        most = pulls;
-        most_pulled = arm;
-      }
+      const u64 pulls = tallies[arm].pulls;
+      regret += real(pulls) * (best - draws.mean(arm));
+      tried += pulls > 0 ? 1 : 0;
+      most_pulled = pulls > most ? arm : most_pulled;
+      most = std::max(most, pulls);
     }
-    const u32 named = recommend();
-    return {regret, best - draws_.mean(named == no_arm ? most_pulled : named)};
+    return {regret, best - draws.mean(recommended == no_arm ? most_pulled : recommended), tried};
   }
 
-  [[nodiscard]] ArmSummary record(u32 arm) const final {
-    const Tally& tally = tallies_[arm];
-    return {tally.pulls, draws_.mean(arm), tally.sum() / real(tally.pulls)};
+  void mark() override {
+    marked_ = tallies;
+    marked_round_ = done;
+  }
+  void rewind() override {
+    tallies = marked_;
+    done = marked_round_;
   }
 
-  [[nodiscard]] Pull latest() const final {
-    return {latest_, tallies_[latest_].sum_since(before_)};
+  void replay(std::span<const i64> pulled, std::span<double> rewards) override {
+    std::vector<Tally> reached(arms());
+    Pieces<Tape> pieces(arms());
+    for (std::size_t round = 0; round < pulled.size(); ++round) {
+      monitor_->check();
+      const auto arm = static_cast<u32>(pulled[round]);
+      const Tally before = reached[arm];
+      pieces.pull(arm, tape, arm, reached[arm]);
+      rewards[round] = reached[arm].sum_since(before);
+    }
   }
 
+  Tape tape;
+  std::vector<Tally> tallies;
+
+ private:
+  const RunMonitor* monitor_;
+  std::vector<Tally> marked_;
+  u64 marked_round_ = 0;
+};
+
+// The base of the engines that play one replication.
+template <RewardTape Tape>
+class Solo : public Run {
  protected:
   using Tally = Tape::Tally;
 
-  explicit Ledger(const Setup& setup)
-      : draws_(*setup.reservoir, setup.key, setup.replication, setup.arm_limit),
-        tape_(draws_, setup.expected_arms, *setup.monitor),
-        monitor_(setup.monitor) {
-    draws_.reserve(setup.expected_arms);
-    tallies_.reserve(setup.expected_arms);
-  }
+  Solo(const Setup& setup, Ledger& ledger)
+      : ledger_(dynamic_cast<TapeLedger<Tape>&>(ledger)),
+        monitor_(setup.monitor),
+        tallies_(ledger_.tallies),
+        done_(ledger.done) {}
 
-  // `no_arm` stands for the most-pulled arm.
-  [[nodiscard]] virtual u32 recommend() const { return no_arm; }
+  [[nodiscard]] u32 arms() const { return static_cast<u32>(tallies_.size()); }
 
   [[nodiscard]] ArmRecords records() const {
     return {arms(), [this](u32 arm) { return tallies_[arm].moments(); }};
   }
 
-  u32 enter() {
-    draws_.open(arms());
-    tallies_.emplace_back();
-    return arms() - 1;
-  }
-
   // Pulls the arm once, and on while `goal` holds, `most` times at most. Returns the pulls made.
   template <ReadingGoal<Tally> Goal>
-  u64 pull(u32 arm, u64 most, const Goal& goal) {
+  u64 pull(Tape& tape, u32 arm, u64 most, const Goal& goal) {
     monitor_->check();
-    latest_ = arm;
     return dispatch([&] {
       Tally tally = tallies_[arm];
       Goal local = goal;
-      before_ = tally;
-      tape_.read(arm, tally, tally.pulls + most, local);
+      const u64 before = tally.pulls;
+      tape.read(arm, tally, before + most, local);
       tallies_[arm] = tally;
-      return tally.pulls - before_.pulls;
+      return tally.pulls - before;
     });
   }
 
-  Draws draws_;
-  Tape tape_;
-  RunMonitor* monitor_;
-  std::vector<Tally> tallies_;
-  u64 done_ = 0;  // rounds played
+  // The same for the pulls of the next rounds, which are then done.
+  u64 take_turn(u32 arm, u64 most, const auto& goal) {
+    const u64 made = pull(ledger_.tape, arm, most, goal);
+    if (ledger_.trace != nullptr) std::fill_n(ledger_.trace + done_, made, arm);
+    done_ += made;
+    return made;
+  }
 
- private:
-  u32 latest_ = 0;
-  Tally before_;
+  TapeLedger<Tape>& ledger_;
+  RunMonitor* monitor_;
+  std::vector<Tally>& tallies_;
+  u64& done_;
 };
 
 }  // namespace manyarms

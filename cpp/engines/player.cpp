@@ -9,21 +9,32 @@ namespace manyarms {
 namespace {
 
 template <class Tape>
-class Play final : public Ledger<Tape> {
-  using Base = Ledger<Tape>;
+class Play final : public Solo<Tape> {
+  using Base = Solo<Tape>;
   using Tally = Base::Tally;
   using Base::done_, Base::tallies_;
 
  public:
-  Play(const Setup& setup, const Policy& policy)
-      : Base(setup),
+  Play(const Setup& setup, Ledger& ledger, const Policy& policy)
+      : Base(setup, ledger),
         horizon_(setup.horizon),
-        player_(policy.player(
-            {setup.key, setup.replication, setup.horizon, Tally::bounded, setup.monitor})) {}
+        in_order_(setup.engine == Engine::step),
+        player_(policy.player({setup.key, ledger.draws.replication(), setup.horizon, Tally::bounded,
+                               setup.monitor})) {
+    // The player learns what came before it as a live one does of results that nobody asked for.
+    for (u32 arm = 0; arm < this->arms(); ++arm) {
+      player_->enter(arm);
+      if (const Tally& tally = tallies_[arm]; tally.pulls > 0) {
+        player_->begin(arm, tally.pulls);
+        player_->finish(arm, {tally.pulls, tally.sum(), tally.moments()});
+      }
+    }
+    for (u32 arm = 0; arm < this->arms(); ++arm) player_->offer(arm, true);
+  }
 
   void advance(u64 round) override {
     while (done_ < round) {
-      if (move_.pulls == 0) begin_move(round);
+      if (move_.pulls == 0) begin_move(in_order_ ? done_ + 1 : round);
       // Long moves go in pieces, so that progress shows.
       const u64 longest = Tape::reads_every_pull ? 1 << 18 : done_ / 16 + (1 << 20);
       play(std::min({move_.pulls, round - done_, longest}));
@@ -39,16 +50,15 @@ class Play final : public Ledger<Tape> {
   }
 
   [[nodiscard]] u64 stopped() const override { return player_->stopped(); }
-
- private:
   [[nodiscard]] u32 recommend() const override { return player_->recommend(); }
 
+ private:
   void begin_move(u64 checkpoint) {
-    const u64 supply = this->draws_.supply();
+    const u64 supply = this->ledger_.draws.supply();
     const u64 arms_left = supply < never ? supply - this->arms() : never;
     move_ = player_->choose({done_ + 1, horizon_, arms_left, checkpoint});
     if (move_.arm == no_arm) {
-      move_.arm = this->enter();
+      move_.arm = this->ledger_.enter();
       player_->enter(move_.arm);
       player_->offer(move_.arm, true);
     }
@@ -58,16 +68,17 @@ class Play final : public Ledger<Tape> {
 
   void play(u64 most) {
     if (move_.patience.deficit == infinity) {
-      done_ += this->pull(move_.arm, most, ReadAll{});
+      this->take_turn(move_.arm, most, ReadAll{});
     } else {
       const WithinDeficit<Tally> goal(before_, move_.patience);
-      done_ += this->pull(move_.arm, most, goal);
+      this->take_turn(move_.arm, most, goal);
       if (!goal.holds(tallies_[move_.arm])) move_.pulls = most;
     }
     move_.pulls -= most;
   }
 
   u64 horizon_;
+  bool in_order_;  // whether every round counts as a checkpoint
   std::unique_ptr<Player> player_;
   Move move_{no_arm, 0};  // with the pulls still to make
   Tally before_;
@@ -75,10 +86,10 @@ class Play final : public Ledger<Tape> {
 
 }  // namespace
 
-std::unique_ptr<Run> play(const Setup& setup, const Policy& policy) {
+std::unique_ptr<Run> play(const Setup& setup, Ledger& ledger, const Policy& policy) {
   return with_tape(setup.reservoir->rewards,
                    [&]<class Tape>(std::type_identity<Tape>) -> std::unique_ptr<Run> {
-                     return std::make_unique<Play<Tape>>(setup, policy);
+                     return std::make_unique<Play<Tape>>(setup, ledger, policy);
                    });
 }
 

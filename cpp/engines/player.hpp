@@ -7,6 +7,6 @@
 
 namespace manyarms {
 
-std::unique_ptr<Run> play(const Setup& setup, const Policy& policy);
+std::unique_ptr<Run> play(const Setup& setup, Ledger& ledger, const Policy& policy);
 
 }  // namespace manyarms

@@ -1,11 +1,11 @@
 #include "engines/runner.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <future>
-#include <utility>
 
-#include "contracts/index.hpp"
+#include "engines/group.hpp"
 
 namespace manyarms {
 namespace {
@@ -31,11 +31,12 @@ void supervise(unsigned threads, const std::function<void(RunMonitor&)>& work, c
     for (RunMonitor& monitor : monitors) {
       workers.push_back(std::async(std::launch::async, guarded, std::ref(monitor)));
     }
+    double reported = 0;  // a thread's count falls back when its replications leave lockstep
     for (auto& worker : workers) {
       while (worker.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
         double pulls = 0;
         for (const RunMonitor& monitor : monitors) pulls += monitor.pulls();
-        poll(pulls);
+        poll(reported = std::max(reported, pulls));
       }
       worker.get();
     }
@@ -45,55 +46,42 @@ void supervise(unsigned threads, const std::function<void(RunMonitor&)>& work, c
   }
 }
 
-Setup setup_of(const Job& job, RunMonitor& monitor) {
+Setup setup_of(const Job& job, RunMonitor* monitor) {
   const u64 horizon = job.times.back();
   return {.reservoir = job.reservoir,
           .key = job.key,
-          .replication = job.first_replication,
           .horizon = horizon,
           .expected_arms =
               std::min({job.policy->expected_arms(horizon), job.arm_limit, job.reservoir->supply}),
           .arm_limit = job.arm_limit,
-          .stepwise = job.stepwise,
-          .monitor = &monitor};
+          .engine = job.engine,
+          .spare_threads = job.spare_threads,
+          .monitor = monitor};
 }
 
-std::vector<ArmSummary> records(const Run& run) {
-  std::vector<ArmSummary> arms(run.arms());
-  for (u32 arm = 0; arm < arms.size(); ++arm) arms[arm] = run.record(arm);
-  return arms;
-}
-
-void replicate(const Job& job, const Setup& setup, const Report& report, u64 row) {
-  const auto run = job.policy->start(setup);
-  std::size_t cell = row * job.times.size();
-  for (const u64 time : job.times) {
-    run->advance(time);
-    const Standing standing = run->standing();
-    report.regret[cell] = standing.regret;
-    report.simple_regret[cell] = standing.simple_regret;
-    report.arms[cell++] = run->arms();
-  }
-  report.stopped[row] = static_cast<i64>(run->stopped());
-  if (!report.final_arms.empty()) report.final_arms[row] = records(*run);
+// Replications go in equal groups, of which each thread gets as many. Where lockstep would be a
+// small part of the run, or its lanes would take much memory, they go singly.
+u64 group_size(const Job& job, u64 replications) {
+  const Setup setup = setup_of(job, nullptr);
+  const Reservoir& reservoir = *job.reservoir;
+  const u64 arms = reservoir.is_pool() ? reservoir.supply : setup.expected_arms;
+  if (!job.policy->has_chooser() || reservoir.rewards.custom) return 1;
+  if (setup.horizon > 1 << 24 || arms > 1 << 12) return 1;
+  const auto share = [](u64 whole, u64 parts) { return (whole + parts - 1) / parts; };
+  const u64 each = share(replications, std::max(job.threads, 1U));
+  return share(each, share(each, batch_size));
 }
 
 }  // namespace
 
 void simulate(const Job& job, const Report& report, const Poll& poll) {
+  const u64 rows = report.stopped.size();
+  const u64 size = group_size(job, rows);
   std::atomic<u64> next{0};
   const auto work = [&](RunMonitor& monitor) {
-    for (u64 row = next++; row < report.stopped.size(); row = next++) {
-      Setup setup = setup_of(job, monitor);
-      setup.replication += row;
-      try {
-        replicate(job, setup, report, row);
-      } catch (const UndefinedIndex&) {
-        // The sweep also looks at states that the policy never reaches. The step engine does not.
-        if (std::exchange(setup.stepwise, true)) throw;
-        replicate(job, setup, report, row);
-      }
-      monitor.finish(setup.horizon);
+    const Setup setup = setup_of(job, &monitor);
+    for (u64 first = next.fetch_add(size); first < rows; first = next.fetch_add(size)) {
+      play_group(job, setup, report, first, std::min(size, rows - first));
     }
   };
   supervise(job.threads, work, poll);
@@ -103,16 +91,7 @@ std::vector<ArmSummary> trace(const Job& job, std::span<i64> arms, std::span<dou
                               const Poll& poll) {
   std::vector<ArmSummary> final_arms;
   const auto work = [&](RunMonitor& monitor) {
-    Setup setup = setup_of(job, monitor);
-    setup.stepwise = true;
-    const auto run = job.policy->start(setup);
-    for (std::size_t i = 0; i < arms.size(); ++i) {
-      run->advance(i + 1);
-      const Pull pull = run->latest();
-      arms[i] = pull.arm;
-      rewards[i] = pull.reward;
-    }
-    final_arms = records(*run);
+    final_arms = play_traced(job, setup_of(job, &monitor), arms, rewards);
   };
   supervise(std::min(job.threads, 1U), work, poll);
   return final_arms;

@@ -16,8 +16,9 @@ struct Job {
   u64 first_replication;
   std::vector<u64> times;  // rising; the last is the horizon
   u64 arm_limit;
-  bool stepwise;
-  unsigned threads;  // with 0, the caller's thread does the work and is not polled
+  Engine engine;
+  unsigned threads;            // with 0, the caller's thread does the work and is not polled
+  unsigned spare_threads = 0;  // for each of those
 };
 
 // Called on the caller's thread about 20 times a second with the pulls made so far. If it throws,

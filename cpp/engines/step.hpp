@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -13,14 +14,12 @@
 namespace manyarms {
 
 template <ArmIndex Index, RewardTape Tape>
-class Step : public Ledger<Tape> {
-  using Base = Ledger<Tape>;
+class Step : public Solo<Tape> {
+  using Base = Solo<Tape>;
 
  public:
-  using Base::arms;
-
-  Step(const Setup& setup, std::unique_ptr<Schedule<Index>> schedule)
-      : Base(setup),
+  Step(const Setup& setup, Ledger& ledger, std::unique_ptr<Schedule<Index>> schedule)
+      : Base(setup, ledger),
         schedule_(std::move(schedule)),
         held_(schedule_->trend() == Trend::held),
         tournament_(Records{this}, held_, *setup.monitor) {
@@ -28,6 +27,11 @@ class Step : public Ledger<Tape> {
   }
 
   void advance(u64 target) override {
+    if (players_.size() < arms()) {  // another engine has played the rounds so far
+      players_.resize(arms());
+      std::iota(players_.begin(), players_.end(), 0);
+      restart_tournament();
+    }
     while (done_ < target) {
       open_span_if_due();
       play(std::min(target, span_end_), never);
@@ -35,16 +39,16 @@ class Step : public Ledger<Tape> {
   }
 
  protected:
-  using Base::done_, Base::pull, Base::monitor_, Base::tallies_;
+  using Base::arms, Base::done_, Base::take_turn, Base::monitor_, Base::tallies_;
 
   void open_span_if_due() {
     if (done_ < span_end_) return;
-    span_end_ = schedule_->open(done_ + 1, this->records());
+    while (span_end_ <= done_) span_end_ = schedule_->open(span_end_ + 1, this->records());
     plan_entry();
   }
 
   u32 enter() {
-    const u32 arm = Base::enter();
+    const u32 arm = this->ledger_.enter();
     plan_entry();
     return arm;
   }
@@ -71,7 +75,7 @@ class Step : public Ledger<Tape> {
     for (; played < turns && done_ < last; ++played) {
       if (done_ + 1 >= next_entry_) {
         players_.push_back(enter());
-        done_ += pull(players_.back(), 1, ReadAll{});
+        take_turn(players_.back(), 1, ReadAll{});
         tournament_.add();
       } else {
         lead(std::min(last, next_entry_ - 1));
@@ -94,14 +98,14 @@ class Step : public Ledger<Tape> {
   };
 
   void plan_entry() {
-    next_entry_ = arms() < this->draws_.supply() ? schedule_->entry(arms()) : never;
+    next_entry_ = arms() < this->ledger_.draws.supply() ? schedule_->entry(arms()) : never;
   }
 
   void lead(u64 last) {
     const Index index = index_in(done_ + 1);
     const u32 leader = tournament_.winner(index);
     if (last == done_ + 1 || (brief_ && leader != leader_)) {
-      done_ += pull(players_[leader], 1, ReadAll{});
+      take_turn(players_[leader], 1, ReadAll{});
     } else {
       brief_ = run_ahead(leader, index, last) == 1;
     }
@@ -122,8 +126,7 @@ class Step : public Ledger<Tape> {
         window_ = window_ / 2 + 1;
         break;
       }
-      const u64 made = pull(arm, end - done_, goal);
-      done_ += made;
+      const u64 made = take_turn(arm, end - done_, goal);
       monitor_->reach(done_);
       if (done_ < end) {
         window_ = window_ / 2 + made;

@@ -11,6 +11,8 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -26,16 +28,19 @@ template <ArmIndex Index, RewardTape Tape>
 class Sweep final : public Step<Index, Tape> {
   using Base = Step<Index, Tape>;
   using Tally = Tape::Tally;
-  using Base::done_, Base::pull, Base::monitor_, Base::tallies_;
+  using Base::arms, Base::done_, Base::pull, Base::monitor_, Base::tallies_;
   using Base::enter, Base::held_, Base::index_in, Base::next_entry_, Base::players_;
 
  public:
-  using Base::arms;
-
-  Sweep(const Setup& setup, std::unique_ptr<Schedule<Index>> schedule)
-      : Base(setup, std::move(schedule)),
+  Sweep(const Setup& setup, Ledger& ledger, std::unique_ptr<Schedule<Index>> schedule)
+      : Base(setup, ledger, std::move(schedule)),
         contenders_(tallies_, *setup.monitor),
-        jumps_at_entries_(this->schedule_->jumps_at_entries()) {}
+        jumps_at_entries_(this->schedule_->jumps_at_entries()) {
+    // A formula's programs and a drawn law's batches cannot be shared among threads.
+    if constexpr (!SelfBounded<Index> && !Tape::reads_every_pull) {
+      spare_tapes_.resize(setup.spare_threads, Tape(ledger.draws, setup.expected_arms, *monitor_));
+    }
+  }
 
   void advance(u64 round) override {
     while (done_ < round) {
@@ -43,7 +48,7 @@ class Sweep final : public Step<Index, Tape> {
       // Levels are easier to guess over at most a doubling of time.
       target_ = std::min({round, this->span_end_, 2 * done_ + 16});
       if (jumps_at_entries_ && next_entry_ == done_ + 1) {
-        done_ += pull(enter(), 1, ReadAll{});
+        this->take_turn(enter(), 1, ReadAll{});
       } else {
         if (jumps_at_entries_) target_ = std::min(target_, next_entry_ - 1);
         land();
@@ -56,13 +61,9 @@ class Sweep final : public Step<Index, Tape> {
 
   // Plays until the target.
   void land() {
-    first_ = index_in(done_ + 1);
-    last_ = index_in(target_ + 1);
-    most_ = held_ ? first_ : most_between(first_, last_);
-    floor_ = no_floor;
-    contenders_.restart();
-    if (arms() == 0) return step(never);
-    rate_active();
+    if (arms() > 64 && target_ > shortlist_.last) make_shortlist();
+    begin_landing();
+    if (contenders_.all.empty()) return step(never);
     double drop = first_guess();
     std::size_t rank = 4;
     while (done_ < target_) {
@@ -93,16 +94,52 @@ class Sweep final : public Step<Index, Tape> {
         owe_steps(effort_ / 5 + 1);
         drop = infinity;
       } else {
-        step(contenders_.all.size() + 8);
+        step(contenders_.all.size() + 8 + (stalled_ ? patience_ : 0));
+        if (stalled_) patience_ *= 2;
         drop = std::isfinite(drop) ? 1.25 * drop : 0;
       }
     }
   }
 
+  void begin_landing() {
+    first_ = index_in(done_ + 1);
+    last_ = index_in(target_ + 1);
+    most_ = held_ ? first_ : most_between(first_, last_);
+    patience_ = 256;
+    if (target_ <= shortlist_.last) {
+      floor_ = shortlist_.floor;
+      contenders_.restart(shortlist_.arms, shortlist_.first_other);
+    } else {
+      floor_ = no_floor;
+      contenders_.restart();
+    }
+    rate_active();
+  }
+
+  // Where checkpoints are close, looking at every arm for each of them would take most of the time.
+  // An attempt at a level that is not reached for many of them leaves few arms to look at.
+  void make_shortlist() {
+    const u64 far = std::min({done_ + 32 * (target_ - done_), done_ + done_ / 8, this->span_end_});
+    if (jumps_at_entries_ || Tape::reads_every_pull || far - done_ < 4 * (target_ - done_)) return;
+    const u64 near = std::exchange(target_, far);
+    begin_landing();
+    double drop = first_guess();
+    for (int tries = 0; tries < 8 && std::isfinite(ceiling_ - drop); ++tries) {
+      const double level = ceiling_ - (drop *= 2);
+      if (attempt(level, false) != Attempt::too_far) continue;
+      floor_ = level;
+      drop_those_below_floor();
+      break;
+    }
+    shortlist_ = {contenders_.all, arms(), floor_, far};
+    target_ = near;
+  }
+
   // The most-pulled arm is near the level, which falls about as its index does when its record
   // grows in step with time. Every guess aims short, since a failed attempt is wasted.
   double first_guess() {
-    const Moments anchor = std::ranges::max_element(tallies_, {}, &Tally::pulls)->moments();
+    const auto pulls = [this](const Contender& each) { return tallies_[each.arm].pulls; };
+    const Moments anchor = tallies_[std::ranges::max(contenders_.all, {}, pulls).arm].moments();
     const double growth = real(target_ + 1) / real(done_ + 1);
     const Moments grown{anchor.pulls * growth, anchor.sum * growth,
                         anchor.spread * growth * growth};
@@ -111,7 +148,8 @@ class Sweep final : public Step<Index, Tape> {
   }
 
   // Moves to the first moment when no index exceeds `level`, unless that lies past the target.
-  Attempt attempt(double level) {
+  // Unless it is to `stay`, it only finds out.
+  Attempt attempt(double level, bool stay = true) {
     const u32 arms_before = arms();
     const std::size_t contenders_before = contenders_.all.size();
     const u64 entry_before = next_entry_;
@@ -122,10 +160,11 @@ class Sweep final : public Step<Index, Tape> {
     for (const u32 slot : saved_slots_)
       saved_tallies_.push_back(tallies_[contenders_.all[slot].arm]);
     now_ = done_;
+    stalled_ = false;
     const Attempt outcome = held_ ? pass_once(level) : pass_until_still(level);
-    if (outcome == Attempt::reached) {
+    if (outcome == Attempt::reached && stay) {
       done_ = now_;
-      monitor_->reach(done_);
+      monitor_->reach(done_, effort_ + 8);
       return outcome;
     }
     for (std::size_t i = 0; i < saved_slots_.size(); ++i) {
@@ -134,20 +173,19 @@ class Sweep final : public Step<Index, Tape> {
     contenders_.active = saved_slots_;
     tallies_.resize(arms_before);
     contenders_.all.resize(contenders_before);
-    if (!held_) rate_active();
+    if (!held_ || outcome == Attempt::reached) rate_active();
     next_entry_ = entry_before;
     if (Tape::reads_every_pull) effort_ += (now_ - done_) / 32;
+    monitor_->reach(done_, effort_ + 8);
     return outcome;
   }
 
   Attempt pass_once(double level) {
     const auto goal = goal_above(first_, level);
-    for (const u32 slot : contenders_.active) {
-      run_to_level(contenders_.all[slot].arm, goal);
-      if (now_ > target_) return Attempt::too_far;
-    }
+    run_to_level(contenders_.active, goal);
     admit_due_arms(goal);
     if (now_ > target_) return Attempt::too_far;
+    if (stalled_) return Attempt::unsure;
     rate_active();
     return Attempt::reached;
   }
@@ -161,13 +199,14 @@ class Sweep final : public Step<Index, Tape> {
         const auto goal = goal_above(least, level);
         const Batch values = contenders_.values(least, slots);
         for (std::size_t i = 0; i < slots.size() && now_ <= target_; ++i) {
-          if (values[i] > level) run_to_level(contenders_.all[slots[i]].arm, goal);
+          if (values[i] > level) run_to_level(slots.subspan(i, 1), goal);
         }
       });
       if (now_ >= next_entry_ - 1 && now_ <= target_) {
         admit_due_arms(goal_above(least_between(index_in(now_ + 1), last_), level));
       }
       if (now_ > target_) return Attempt::too_far;
+      if (stalled_) return Attempt::unsure;
       if (first_pass || now_ == before) {
         rate_active();
         std::erase_if(contenders_.active,
@@ -188,16 +227,50 @@ class Sweep final : public Step<Index, Tape> {
     return rested;
   }
 
-  // Reading stops one pull past the target, since an arm may never fall to the level.
-  void run_to_level(u32 arm, const auto& goal) {
-    now_ += pull(arm, target_ + 1 - now_, goal);
-    ++effort_;
+  // The passages are independent, so spare threads take a share of many.
+  void run_to_level(std::span<const u32> slots, const auto& goal) {
+    constexpr std::size_t share = 64;
+    effort_ += slots.size();
+    if (spare_tapes_.empty() || slots.size() < 32 * share) {
+      now_ += passages(this->ledger_.tape, slots, now_, goal);
+      return;
+    }
+    std::atomic<std::size_t> next = 0;
+    std::atomic<u64> now = now_;
+    const auto work = [&](Tape* tape) {
+      for (std::size_t first = next.fetch_add(share); first < slots.size();
+           first = next.fetch_add(share)) {
+        now +=
+            passages(*tape, slots.subspan(first, std::min(share, slots.size() - first)), now, goal);
+      }
+    };
+    std::vector<std::future<void>> others;  // each joins its thread when destroyed
+    for (Tape& tape : spare_tapes_) others.push_back(std::async(std::launch::async, work, &tape));
+    work(&this->ledger_.tape);
+    for (auto& other : others) other.get();
+    now_ = now;
+  }
+
+  // Returns the pulls made. Reading stops one pull past the target, since an arm may never fall to
+  // the level. It also stops if an arm stays so close to the level that nothing can be skipped, as
+  // a long record can within rounding. That is the level's fault, and steps may not meet it.
+  u64 passages(Tape& tape, std::span<const u32> slots, u64 start, const auto& goal) {
+    u64 now = start;
+    for (std::size_t i = 0; i < slots.size() && now <= target_; ++i) {
+      if constexpr (!Tape::reads_every_pull) tape.patience = patience_;
+      now += pull(tape, contenders_.all[slots[i]].arm, target_ + 1 - now, goal);
+      if constexpr (!Tape::reads_every_pull) {
+        if (std::exchange(tape.patience, never) == 0) stalled_ = true;
+      }
+    }
+    return now - start;
   }
 
   void admit_due_arms(const auto& goal) {
     while (now_ <= target_ && next_entry_ <= std::min(now_ + 1, target_)) {
-      contenders_.add_active(enter());
-      run_to_level(contenders_.all.back().arm, goal);
+      const std::size_t first = contenders_.active.size();
+      while (next_entry_ <= std::min(now_ + 1, target_)) contenders_.add_active(enter());
+      run_to_level(std::span(contenders_.active).subspan(first), goal);
     }
   }
 
@@ -293,7 +366,7 @@ class Sweep final : public Step<Index, Tape> {
       const double level = contenders_.all.empty() ? std::fmax(floor_, lowest_level)
                                                    : contenders_.all.front().level_for(arm);
       const u64 last = std::min(target_, std::max(next_entry_ - 1, done_ + 1));
-      done_ += pull(arm, last - done_, goal_above(first_, level));
+      this->take_turn(arm, last - done_, goal_above(first_, level));
       monitor_->reach(done_);
       if (const double index = value(arm); !(index <= floor_)) {
         contenders_.all.push_back({index, arm});
@@ -306,7 +379,7 @@ class Sweep final : public Step<Index, Tape> {
   // A failed attempt shows that some arm stays above the floor, if the tape can be read twice.
   void require_an_arm(std::size_t above_floor) const {
     if (above_floor > 0 || next_entry_ <= done_ + 1) return;
-    if (!this->draws_.reservoir().rewards.custom) {
+    if (!this->ledger_.draws.reservoir().rewards.custom) {
       throw std::logic_error("the sweep lost its leading arm: this is a fault in manyarms");
     }
     throw std::invalid_argument(
@@ -327,8 +400,17 @@ class Sweep final : public Step<Index, Tape> {
 
   Contenders<Index, Tally> contenders_;
   bool jumps_at_entries_;
-  u64 owed_ = 0;    // turns of `step`
-  u64 parts_ = 16;  // of the remaining rounds; a tournament plays one of them
+  u64 owed_ = 0;                   // turns of `step`
+  u64 parts_ = 16;                 // of the remaining rounds; a tournament plays one of them
+  std::vector<Tape> spare_tapes_;  // one for each spare thread
+
+  // No arm from before `first_other` but these is above the floor by round `last`.
+  struct {
+    std::vector<Contender> arms;
+    u32 first_other = 0;
+    double floor = no_floor;
+    u64 last = 0;
+  } shortlist_;
 
   // The state of one landing.
   u64 target_ = 0;
@@ -337,10 +419,12 @@ class Sweep final : public Step<Index, Tape> {
   Index most_{};        // an upper bound for all its rounds
   double floor_ = 0;    // a level that is not reached by the target
   double ceiling_ = 0;  // about the level reached so far
+  u64 patience_ = 0;    // the leaves of blocks that one passage may read
 
   // The state of one attempt.
   u64 now_ = 0;
-  u64 effort_ = 0;  // what it has cost, in turns of `step`
+  std::atomic<bool> stalled_ = false;  // whether a passage ran out of patience
+  u64 effort_ = 0;                     // what it has cost, in turns of `step`
   std::vector<u32> saved_slots_;
   std::vector<Tally> saved_tallies_;
 };

@@ -51,23 +51,40 @@ MANYARMS_INLINE double ln_near_one(double f) {
   return f - s * (f - z * series);
 }
 
-}  // namespace detail
+// For normal x > 0, the k and f with x = 2^k (1 + f), where 1 + f is within a factor sqrt(2) of 1.
+struct Reduced {
+  double k;
+  double f;
+};
 
-// For normal x > 0. Its error before the last rounding is under half the step between
-// neighbouring arguments, so it never falls as x rises. The step engine relies on that.
-MANYARMS_INLINE double ln(double x) {
+MANYARMS_INLINE Reduced reduce(double x) {
   constexpr u64 root_half = std::bit_cast<u64>(0x1.6a09e667f3bcdp-1);
   const u64 bits = std::bit_cast<u64>(x);
   // AVX2 has no signed shift or conversion of 64-bit integers, so the exponent keeps its bias.
   const u64 biased = (bits - root_half + std::bit_cast<u64>(1.0)) >> 52;
   const auto mantissa = std::bit_cast<double>(bits - ((biased - 1023) << 52));
-  const double k = std::bit_cast<double>(std::bit_cast<u64>(0x1p52) | biased) - (0x1p52 + 1023);
-  return k * detail::ln2_head + (detail::ln_near_one(mantissa - 1) + k * detail::ln2_tail);
+  return {std::bit_cast<double>(std::bit_cast<u64>(0x1p52) | biased) - (0x1p52 + 1023),
+          mantissa - 1};
+}
+
+MANYARMS_INLINE double ln_of(double k, double f) {
+  return k * ln2_head + (ln_near_one(f) + k * ln2_tail);
+}
+
+}  // namespace detail
+
+// For normal x > 0. Its error before the last rounding is under half the step between
+// neighbouring arguments, so it never falls as x rises. The step engine relies on that.
+MANYARMS_INLINE double ln(double x) {
+  const auto [k, f] = detail::reduce(x);
+  return detail::ln_of(k, f);
 }
 
 // ln(1 + x) for x > -1, accurate near zero.
 MANYARMS_INLINE double ln1p(double x) {
-  return x > -0.29 && x < 0.41 ? detail::ln_near_one(x) : ln(1 + x);
+  const auto [k, f] = detail::reduce(1 + x);
+  const bool near = (x > -0.29) & (x < 0.41);
+  return detail::ln_of(near ? 0 : k, near ? x : f);
 }
 
 // For x from -708 to 709. It has no branch, so a loop over it can be vectorised.

@@ -202,10 +202,11 @@ void Expressions::add_guards(const Entry& entry, Bounds a, Bounds b, std::vector
   }
 }
 
-Program Expressions::compile(Node root, u32 first_slow) const {
+Program Expressions::compile(const std::vector<Node>& roots, u32 first_slow) const {
+  const Node last = std::ranges::max(roots);
   std::vector<bool> needed(entries_.size());
-  needed[root] = true;
-  for (Node node = root; node >= inputs_; --node) {
+  for (const Node root : roots) needed[root] = true;
+  for (Node node = last; node >= inputs_; --node) {
     const Entry& entry = entries_[node];
     if (needed[node] && entry.kind == Kind::operation) needed[entry.a] = needed[entry.b] = true;
   }
@@ -219,7 +220,7 @@ Program Expressions::compile(Node root, u32 first_slow) const {
       program.carried.push_back(register_of[node]);
     }
   };
-  for (Node node = 0; node <= root; ++node) {
+  for (Node node = 0; node <= last; ++node) {
     if (!needed[node]) continue;
     const Entry& entry = entries_[node];
     register_of[node] = entry.kind == Kind::input ? node : program.registers++;
@@ -236,11 +237,12 @@ Program Expressions::compile(Node root, u32 first_slow) const {
       if (slow[node]) continue;
       carry(entry.a);
       carry(entry.b);
-      program.vectorises &= entry.operation != Operation::kl_upper;
     }
   }
-  carry(root);
-  program.result = register_of[root];
+  for (const Node root : roots) {
+    carry(root);
+    program.results.push_back(register_of[root]);
+  }
   return program;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -25,6 +26,11 @@ class Expressions {
     Node high;
   };
 
+  struct Term {
+    Node fast;
+    Node slow;
+  };
+
   // Takes the range of each input.
   explicit Expressions(std::span<const Interval> inputs);
 
@@ -41,7 +47,20 @@ class Expressions {
 
   // Inputs from number `first_slow` on seldom change. What depends on them alone goes to the
   // program's setup.
-  [[nodiscard]] Program compile(Node root, u32 first_slow) const;
+  [[nodiscard]] Program compile(const std::vector<Node>& roots, u32 first_slow) const;
+
+  // Terms whose products add up to `root`, or none. A term's slow part reads only those inputs, and
+  // its fast part only the others. The sum is off by roundings relative to the sizes of the terms,
+  // and by less than 2^-200.
+  std::vector<Term> separate(Node root, u32 first_slow);
+
+  // The operands of a node, if it applies this operation.
+  [[nodiscard]] std::optional<std::pair<Node, Node>> operands(Node node,
+                                                              Operation operation) const {
+    const Entry& entry = entries_[node];
+    if (entry.kind != Kind::operation || entry.operation != operation) return {};
+    return {{entry.a, entry.b}};
+  }
 
  private:
   enum class Kind : u8 { input, constant, operation };

@@ -47,6 +47,16 @@ struct LongInteger {
     return result;
   }
 
+  // Quicker than +. With three words, `small` must be below 2^127.
+  MANYARMS_INLINE void add(const U128& small) {
+    static_assert(size == 2 || size == 3);
+    U128 sum{words[0], words[1]};
+    sum += small;
+    if constexpr (size == 3) words[2] += sum.high < words[1] ? 1 : 0;
+    words[0] = sum.low;
+    words[1] = sum.high;
+  }
+
   MANYARMS_INLINE friend LongInteger operator+(LongInteger a, const LongInteger& b) {
     u64 carry = 0;
     for (std::size_t i = 0; i < size; ++i) {

@@ -29,6 +29,11 @@ constexpr bool is_unary(Operation operation) { return operation <= Operation::ab
 
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
+MANYARMS_INLINE double kl_upper_from(double mean, double budget, double gap) {
+  const double upper = budget == infinity ? 1 : mean + gap;
+  return ((mean >= 0) & (mean <= 1) & !std::isnan(budget)) ? upper : not_a_number;
+}
+
 // Written with selections alone, apart from kl_upper, so that a loop over it can be vectorised.
 template <Operation operation>
 MANYARMS_INLINE double operate(double a, [[maybe_unused]] double b) {
@@ -52,10 +57,7 @@ MANYARMS_INLINE double operate(double a, [[maybe_unused]] double b) {
   if constexpr (operation == divide) return a / b;
   if constexpr (operation == min) return ((a < b) | std::isnan(a)) ? a : b;
   if constexpr (operation == max) return ((a > b) | std::isnan(a)) ? a : b;
-  if constexpr (operation == kl_upper) {
-    if (!(a >= 0 && a <= 1) || std::isnan(b)) return not_a_number;
-    return b == infinity ? 1 : upper_bound(a, b);
-  }
+  if constexpr (operation == kl_upper) return kl_upper_from(a, b, upper_gap(a, b));
 }
 
 // Calls `visit` with the operation as a compile-time constant.

@@ -6,7 +6,13 @@ namespace {
 template <Operation operation, std::size_t width>
 MANYARMS_INLINE void operate_on_lanes(double* __restrict target, const double* left,
                                       const double* right) {
-  for (std::size_t i = 0; i < width; ++i) target[i] = operate<operation>(left[i], right[i]);
+  if constexpr (operation == Operation::kl_upper) {
+    std::array<double, width> gaps;
+    upper_gaps(left, right, gaps);
+    for (std::size_t i = 0; i < width; ++i) target[i] = kl_upper_from(left[i], right[i], gaps[i]);
+  } else {
+    for (std::size_t i = 0; i < width; ++i) target[i] = operate<operation>(left[i], right[i]);
+  }
 }
 
 }  // namespace
@@ -32,11 +38,9 @@ MANYARMS_INLINE void Interpreter::execute_batch() {
   Register* const registers = registers_.data();
   for (const Program::Instruction& step : program_->body) {
     with_operation(step.operation, [&](auto known) {
-      if constexpr (known() != Operation::kl_upper) {
-        operate_on_lanes<known(), width>(registers[step.target].lanes.data(),
-                                         registers[step.left].lanes.data(),
-                                         registers[step.right].lanes.data());
-      }
+      operate_on_lanes<known(), width>(registers[step.target].lanes.data(),
+                                       registers[step.left].lanes.data(),
+                                       registers[step.right].lanes.data());
     });
   }
 }
@@ -48,18 +52,18 @@ void Interpreter::set_up() {
 
 double Interpreter::run() {
   execute(program_->body, 0);
-  return registers_[program_->result].lanes[0];
+  return result(0)[0];
 }
 
 const Batch& Interpreter::run_batch(std::size_t count) {
-  if (!program_->vectorises || count == 1) {
-    for (std::size_t lane = 0; lane < count; ++lane) execute(program_->body, lane);
+  if (count == 1) {
+    execute(program_->body, 0);
   } else if (count <= batch_size / 2) {
     dispatch([this] { execute_batch<batch_size / 2>(); });
   } else {
     dispatch([this] { execute_batch<batch_size>(); });
   }
-  return registers_[program_->result].lanes;
+  return result(0);
 }
 
 }  // namespace manyarms

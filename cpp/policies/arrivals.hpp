@@ -20,6 +20,9 @@ class Arrivals {
   // Arms that have entered by the end of `round`.
   [[nodiscard]] u64 arms_by(u64 round) const { return std::min(most_, growth_.arms_by(round)); }
 
+  // `never` if they keep coming.
+  [[nodiscard]] u64 most() const { return most_; }
+
   // An arm enters in every round before this one.
   [[nodiscard]] u64 first_choice() const { return most_ < never ? most_ + 1 : 3; }
 

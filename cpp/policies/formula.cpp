@@ -15,7 +15,7 @@ using Node = Expressions::Node;
 constexpr u32 input_count = high_end(Variable::arms) + 1;
 
 Node build(Expressions& graph, const Postfix& tokens,
-           const std::array<Interval, input_count>& ranges) {
+           const std::array<Interval, input_count>& ranges, bool for_bounds) {
   static const std::map<std::string, Variable> variables{{"mean", Variable::mean},
                                                          {"variance", Variable::variance},
                                                          {"pulls", Variable::pulls},
@@ -59,7 +59,8 @@ Node build(Expressions& graph, const Postfix& tokens,
       const Operand a = is_unary(operation) ? b : pop();
       Node node = graph.apply(operation, a.node, b.node);
       // No arm has more pulls than there are rounds. Saying so fixes the sign of log(t / pulls).
-      if (*name == "/" && a.node == low_end(Variable::t) && b.node == low_end(Variable::pulls)) {
+      if (for_bounds && *name == "/" && a.node == low_end(Variable::t) &&
+          b.node == low_end(Variable::pulls)) {
         node = graph.apply(Operation::max, node, graph.constant(1));
       }
       stack.push_back({node, a.has_variables || b.has_variables});
@@ -75,6 +76,36 @@ std::array<Expressions::Bounds, input_count> intervals_from(Variable first) {
     ends[input] = {input, input >= low_end(first) ? input | 1 : input};
   }
   return ends;
+}
+
+std::optional<Formula::Parts> parts_of(Expressions& graph, Node root) {
+  constexpr u32 first_slow = low_end(Variable::t);
+  const Node one = graph.constant(1);
+  const auto within_kl = graph.operands(root, Operation::kl_upper);
+  std::vector<Expressions::Term> terms;
+  if (within_kl) {
+    terms = graph.separate(within_kl->first, first_slow);
+    const auto budget = graph.separate(within_kl->second, first_slow);
+    if (terms.size() != 1 || terms[0].slow != one || budget.size() != 1) return {};
+    terms.push_back(budget[0]);
+  } else {
+    terms = graph.separate(root, first_slow);
+  }
+  std::vector<Node> of_arm;
+  std::vector<Node> of_round;
+  Node shared = graph.constant(0);
+  for (const auto [fast, slow] : terms) {
+    if (fast == one && !within_kl) {
+      shared = graph.apply(Operation::add, shared, graph.apply(Operation::abs, slow, slow));
+    } else {
+      of_arm.push_back(fast);
+      of_round.push_back(slow);
+    }
+  }
+  if (of_arm.empty() || of_arm.size() > Formula::most_terms) return {};
+  of_round.push_back(shared);
+  return {{graph.compile(of_arm, input_count), graph.compile(of_round, input_count),
+           within_kl.has_value()}};
 }
 
 }  // namespace
@@ -98,12 +129,14 @@ Formula::Formula(const Postfix& tokens, const FormulaSettings& settings)
   for (u32 input = 0; input < input_count; ++input) ranges[input] = variables[input / 2];
 
   Expressions graph(ranges);
-  const Node root = build(graph, tokens, ranges);
+  const Node root = build(graph, tokens, ranges, true);
   const Expressions::Bounds over_rounds = graph.bound(root, intervals_from(t));
-  value = graph.compile(root, low_end(t));
-  least = graph.compile(over_rounds.low, low_end(t));
-  most = graph.compile(over_rounds.high, low_end(t));
-  block = graph.compile(graph.bound(root, intervals_from(mean)).low, low_end(t));
+  value = graph.compile({root}, low_end(t));
+  least = graph.compile({over_rounds.low}, low_end(t));
+  most = graph.compile({over_rounds.high}, low_end(t));
+  block = graph.compile({graph.bound(root, intervals_from(mean)).low}, low_end(t));
+  Expressions plain(ranges);
+  parts = parts_of(plain, build(plain, tokens, ranges, false));
 
   // The index rises with a variable if its least value needs only that variable's low end, and its
   // largest only the high end.

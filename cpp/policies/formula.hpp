@@ -19,6 +19,10 @@ enum class Variable : u8 { mean, variance, pulls, t, arms };
 constexpr u32 low_end(Variable variable) { return 2 * static_cast<u32>(variable); }
 constexpr u32 high_end(Variable variable) { return low_end(variable) + 1; }
 
+MANYARMS_INLINE double variance_of(const Moments& arm) {
+  return arm.spread / (arm.pulls * arm.pulls);
+}
+
 // Numbers, and the names of variables, operators and functions, each after its operands.
 using Postfix = std::vector<std::variant<double, std::string>>;
 
@@ -33,6 +37,16 @@ struct FormulaSettings {
 
 class Formula {
  public:
+  static constexpr std::size_t most_terms = 4;
+
+  // The index as a sum of terms, each a result of `of_arm` times that of `of_round`. Terms that are
+  // the same for all arms are left out, and the last result of `of_round` is their size.
+  struct Parts {
+    Program of_arm;
+    Program of_round;
+    bool within_kl;  // the index is not the sum of its two terms, but their kl_upper
+  };
+
   Formula(const Postfix& tokens, const FormulaSettings& settings);
 
   [[nodiscard]] const FormulaSettings& settings() const { return settings_; }
@@ -44,10 +58,28 @@ class Formula {
   [[nodiscard]] double t_in(u64 round) const;
   [[nodiscard]] double arms_in(u64 round) const;
 
+  // Sets an interpreter's inputs for a batch of arms. `record(i)` gives that for lane i.
+  MANYARMS_INLINE void load(Interpreter& interpreter, const auto& record) const {
+    double* __restrict means = interpreter.input(low_end(Variable::mean)).data();
+    double* __restrict variances = interpreter.input(low_end(Variable::variance)).data();
+    double* __restrict pulls = interpreter.input(low_end(Variable::pulls)).data();
+    MANYARMS_KEEP_LOOP
+    for (std::size_t i = 0; i < batch_size; ++i) {
+      const Moments arm = record(i);
+      means[i] = arm.mean();
+      pulls[i] = arm.pulls;
+    }
+    if (uses(Variable::variance)) {
+      MANYARMS_KEEP_LOOP
+      for (std::size_t i = 0; i < batch_size; ++i) variances[i] = variance_of(record(i));
+    }
+  }
+
   Program value;
   Program least;  // of one arm's index over a range of rounds
   Program most;
   Program block;  // the least, over a range of records as well
+  std::optional<Parts> parts;
 
  private:
   FormulaSettings settings_;

@@ -30,9 +30,7 @@ double Evaluator::value(const Window& window, const Moments& arm) {
 
 void FormulaIndex::values(const MomentsBatch& records, std::size_t count, Batch& values) const {
   dispatch([&] {
-    values = evaluator->values(window(), count, [&](std::size_t i) {
-      return Moments{records.pulls[i], records.sum[i], records.spread[i]};
-    });
+    values = evaluator->values(window(), count, [&](std::size_t i) { return records[i]; });
   });
 }
 
@@ -93,15 +91,6 @@ double FormulaAbove::least_within(const Moments& start, const Moments& end, Inte
                              formula.settings().bounded ? std::min(high, 1.0) : high});
   }
   return interpreter.run();
-}
-
-u64 FormulaAbove::clear_by_headroom(BinaryTally tally, u64 bits, u64 size) {
-  BinaryTally block;
-  for (; block.pulls + 1 < size; bits >>= 1) {
-    if ((bits & 1) == 0 && !has_headroom(block.pulls - block.ones + 1)) break;
-    block += {1, bits & 1};
-  }
-  return block.pulls > 1 && survives(tally, block, infinity) ? block.pulls + 1 : 1;
 }
 
 }  // namespace manyarms

@@ -9,10 +9,6 @@
 
 namespace manyarms {
 
-MANYARMS_INLINE double variance_of(const Moments& arm) {
-  return arm.spread / (arm.pulls * arm.pulls);
-}
-
 // A range of rounds. `arms` is 0 where the number of arms is to follow from the round.
 struct Window {
   double first = 0;
@@ -37,19 +33,7 @@ class Evaluator {
   // `load(i)` gives the record for lane i.
   MANYARMS_INLINE const Batch& values(const Window& window, std::size_t count, const auto& load) {
     Interpreter& interpreter = over(window);
-    double* __restrict means = interpreter.input(low_end(Variable::mean)).data();
-    double* __restrict variances = interpreter.input(low_end(Variable::variance)).data();
-    double* __restrict pulls = interpreter.input(low_end(Variable::pulls)).data();
-    MANYARMS_KEEP_LOOP
-    for (std::size_t i = 0; i < batch_size; ++i) {
-      const Moments arm = load(i);
-      means[i] = arm.mean();
-      pulls[i] = arm.pulls;
-    }
-    if (formula_->uses(Variable::variance)) {
-      MANYARMS_KEEP_LOOP
-      for (std::size_t i = 0; i < batch_size; ++i) variances[i] = variance_of(load(i));
-    }
+    formula_->load(interpreter, load);
     return interpreter.run_batch(count);
   }
 
@@ -82,6 +66,7 @@ struct FormulaWorkspace {
 class FormulaAbove;
 
 struct FormulaIndex {
+  static constexpr bool reads_spread = true;
   FormulaWorkspace* workspace = nullptr;
   Evaluator* evaluator = nullptr;  // that of the value, or of a bound
   double exploration = 0;          // the round
@@ -148,7 +133,8 @@ class FormulaAbove {
     }
     if (stray < infinity) {
       const auto [low, high] = std::minmax({start.mean(), end.mean()});
-      const double reach = stray / start.pulls * (1 + margin) + margin * std::max(-low, high);
+      // A mean is rounded twice, at the ends and between them, and the interval's end once.
+      const double reach = stray / start.pulls * (1 + margin) + 0x1p-50 * std::max(-low, high);
       mean = {std::max(mean.low, low - reach), std::min(mean.high, high + reach)};
     }
     if (end.spread == 0 && sums_are_exact(end)) mean = {end.mean(), end.mean()};
@@ -158,7 +144,6 @@ class FormulaAbove {
   // Of the next `size` rewards, given as bits, how many lead up to and include the first after
   // which the index does not exceed the level.
   MANYARMS_INLINE u64 first_doubt(BinaryTally tally, u64 bits, u64 size) {
-    if (!index_.workspace->formula->value.vectorises) return clear_by_headroom(tally, bits, size);
     known_pulls_ = tally.pulls + size;
     known_answer_ = true;
     for (u64 done = 0; done < size; done += batch_size, bits >>= batch_size) {
@@ -176,7 +161,7 @@ class FormulaAbove {
       u64 doubts = 0;
       MANYARMS_KEEP_LOOP
       for (std::size_t i = 0; i < batch_size; ++i) {
-        doubts |= lane_bits[i] & (values[i] > level_ ? 0 : all_pulls);
+        doubts |= u64{lane_bits[i]} & (values[i] > level_ ? 0 : all_pulls);
       }
       if (const u64 clear = std::countr_zero(doubts); clear < count) {
         known_pulls_ = tally.pulls + clear + 1;
@@ -196,8 +181,6 @@ class FormulaAbove {
  private:
   static constexpr double margin = 0x1p-48;
   static constexpr Batch lane_numbers{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
-  static constexpr std::array<u64, batch_size> lane_bits{
-      1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
 
   MANYARMS_INLINE bool exceeds(double value, u64 pulls) {
     headroom_ = (value - level_) * real(pulls);
@@ -219,9 +202,6 @@ class FormulaAbove {
 
   // For the records after `start`, up to `end`, whose means lie in this interval.
   [[nodiscard]] double least_within(const Moments& start, const Moments& end, Interval mean) const;
-
-  // Where each value is slow to compute, one bound clears the pulls that look safe.
-  MANYARMS_NOINLINE u64 clear_by_headroom(BinaryTally tally, u64 bits, u64 size);
 
   FormulaIndex index_;
   double level_;

@@ -44,10 +44,9 @@ class FormulaSchedule final : public Schedule<FormulaIndex> {
 }  // namespace
 
 std::unique_ptr<Policy> make_formula(const Postfix& tokens, const FormulaSettings& settings) {
+  const auto formula = std::make_shared<const Formula>(tokens, settings);
   return std::make_unique<IndexPolicy<FormulaSchedule>>(
-      [formula = std::make_shared<const Formula>(tokens, settings)] {
-        return FormulaSchedule(formula);
-      });
+      [formula] { return FormulaSchedule(formula); }, formula);
 }
 
 }  // namespace manyarms

@@ -9,6 +9,7 @@
 #include "engines/index_player.hpp"
 #include "engines/step.hpp"
 #include "engines/sweep.hpp"
+#include "policies/index_chooser.hpp"
 
 namespace manyarms {
 
@@ -18,20 +19,34 @@ class IndexPolicy final : public Policy {
   using Index = Plan::Index;
 
  public:
-  explicit IndexPolicy(std::function<Plan()> make_plan) : make_plan_(std::move(make_plan)) {}
+  // A `formula` that equals the index, apart from rounding, makes lockstep quicker.
+  IndexPolicy(std::function<Plan()> make_plan, std::shared_ptr<const Formula> formula)
+      : make_plan_(std::move(make_plan)), formula_(std::move(formula)) {}
 
-  [[nodiscard]] std::unique_ptr<Run> start(const Setup& setup) const override {
+  [[nodiscard]] std::unique_ptr<Run> start(const Setup& setup, Ledger& ledger) const override {
     auto plan = std::make_unique<Plan>(make_plan_());
     const bool stepwise =
-        setup.stepwise || plan->trend() == Trend::irregular ||
+        setup.engine == Engine::step || plan->trend() == Trend::irregular ||
         (plan->jumps_at_entries() && !few_entries(setup.expected_arms, setup.horizon));
     return with_tape(setup.reservoir->rewards,
                      [&]<class Tape>(std::type_identity<Tape>) -> std::unique_ptr<Run> {
                        if (stepwise) {
-                         return std::make_unique<Step<Index, Tape>>(setup, std::move(plan));
+                         return std::make_unique<Step<Index, Tape>>(setup, ledger, std::move(plan));
                        }
-                       return std::make_unique<Sweep<Index, Tape>>(setup, std::move(plan));
+                       return std::make_unique<Sweep<Index, Tape>>(setup, ledger, std::move(plan));
                      });
+  }
+
+  [[nodiscard]] bool has_chooser() const override { return !Plan::follows_data; }
+  [[nodiscard]] InLockstep in_lockstep(const Ledger& /*ledger*/) const override {
+    return has_chooser() ? InLockstep::if_quicker : InLockstep::no;
+  }
+  [[nodiscard]] std::unique_ptr<Chooser> chooser(const Lanes& lanes) const override {
+    if constexpr (Plan::follows_data) {
+      return nullptr;
+    } else {
+      return std::make_unique<IndexChooser<Plan>>(make_plan_(), formula_.get(), lanes);
+    }
   }
 
   [[nodiscard]] u64 expected_arms(u64 horizon) const override {
@@ -44,11 +59,13 @@ class IndexPolicy final : public Policy {
 
  private:
   std::function<Plan()> make_plan_;
+  std::shared_ptr<const Formula> formula_;
 };
 
 template <class Plan>
-std::unique_ptr<Policy> index_policy(const Plan& plan) {
-  return std::make_unique<IndexPolicy<Plan>>([plan] { return plan; });
+std::unique_ptr<Policy> index_policy(const Plan& plan,
+                                     std::shared_ptr<const Formula> formula = {}) {
+  return std::make_unique<IndexPolicy<Plan>>([plan] { return plan; }, std::move(formula));
 }
 
 }  // namespace manyarms

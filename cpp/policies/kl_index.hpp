@@ -10,6 +10,7 @@
 namespace manyarms {
 
 struct KlIndex {
+  static constexpr bool reads_spread = false;
   double exploration;     // an arm's share of the rounds, t / K
   double dispersion = 1;  // the variance of rewards, over that of 0/1 rewards of the same mean
 

@@ -116,6 +116,8 @@ class Worthwhile final : public Schedule<KlIndex> {
 template <class Plan>
 class WithDispersion final : public Schedule<KlIndex> {
  public:
+  static constexpr bool follows_data = true;
+
   explicit WithDispersion(Plan plan) : plan_(std::move(plan)) {}
 
   [[nodiscard]] Trend trend() const override { return Trend::held; }

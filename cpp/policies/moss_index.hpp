@@ -9,13 +9,15 @@
 namespace manyarms {
 
 struct MossIndex {
+  static constexpr bool reads_spread = false;
   static constexpr double weight = 0.55;
   double exploration;  // an arm's share of the rounds, t / K
 
   bool operator==(const MossIndex&) const = default;
 
   [[nodiscard]] double budget(double pulls) const {
-    return exploration > pulls ? weight * ln(exploration / pulls) : 0;
+    const double logarithm = ln(exploration / pulls);
+    return exploration > pulls ? weight * logarithm : 0;
   }
 
   [[nodiscard]] double value(const Moments& arm) const {

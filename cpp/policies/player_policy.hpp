@@ -12,13 +12,13 @@
 namespace manyarms {
 
 template <class Kind, class... Settings>
-class PlayerPolicy final : public Policy {
+class PlayerPolicy : public Policy {
  public:
   explicit PlayerPolicy(u64 expected_arms, Settings... settings)
       : arms_(expected_arms), settings_(std::move(settings)...) {}
 
-  [[nodiscard]] std::unique_ptr<Run> start(const Setup& setup) const override {
-    return play(setup, *this);
+  [[nodiscard]] std::unique_ptr<Run> start(const Setup& setup, Ledger& ledger) const override {
+    return play(setup, ledger, *this);
   }
   [[nodiscard]] std::unique_ptr<Player> player(const PlayerSetup& setup) const override {
     return std::apply([&](const auto&... each) { return std::make_unique<Kind>(setup, each...); },

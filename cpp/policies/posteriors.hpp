@@ -16,6 +16,8 @@ inline constexpr double ln_root_two_pi = 0.91893853320467274;
 // Beta(1 + sum, 1 + pulls - sum), for rewards in [0, 1].
 class BetaPosterior {
  public:
+  // About how many arms can all be sampled in the time that LargestSample takes among close rivals.
+  static constexpr u64 few_arms = 128;
   static constexpr double top = 1;
   static constexpr bool has_prior = true;
 
@@ -25,6 +27,7 @@ class BetaPosterior {
 
   [[nodiscard]] double weight() const { return a_ + b_; }
   [[nodiscard]] double centre() const { return a_ / weight(); }
+  [[nodiscard]] std::array<Gamma, 2> gammas() const { return {x_, y_}; }
 
   [[nodiscard]] MANYARMS_INLINE double sample(Stream& stream) const {
     const auto [x, y] = gamma_pair(stream, x_, y_);
@@ -66,13 +69,14 @@ class BetaPosterior {
 
   double a_ = 1;
   double b_ = 1;
-  Gamma x_{1};
-  Gamma y_{1};
+  Gamma x_;
+  Gamma y_;
 };
 
 // Normal(mean, sd^2 / pulls), from a flat prior.
 class NormalPosterior {
  public:
+  static constexpr u64 few_arms = 256;
   static constexpr double top = infinity;
   static constexpr bool has_prior = false;
 
@@ -82,6 +86,7 @@ class NormalPosterior {
 
   [[nodiscard]] double weight() const { return pulls_; }
   [[nodiscard]] double centre() const { return mean_; }
+  [[nodiscard]] double error() const { return error_; }
 
   [[nodiscard]] MANYARMS_INLINE double sample(Stream& stream) const {
     const Words words = stream.next();

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "policies/every_sample.hpp"
 #include "policies/largest_sample.hpp"
 #include "policies/player_policy.hpp"
 #include "policies/players.hpp"
@@ -17,17 +18,43 @@ namespace {
 // A chance of exp(-45) is below 2^-64, and so finer than the random numbers can express.
 constexpr double negligible = 45;
 
+// How far the centre must be above `level`, for a sample below it to have a negligible chance.
+double clearance(const auto& posterior, double level) {
+  return std::sqrt(2 * negligible * posterior.largest_variance(level) / posterior.weight());
+}
+
+// A level that leaves the centre some room to sink before it is too close to it. The variance is
+// taken further down still. For a mean next to 1, it is in proportion to the distance from there.
+double far_below(const auto& posterior) {
+  const double centre = posterior.centre();
+  const double further = 4 * (clearance(posterior, centre) + negligible / posterior.weight());
+  return centre - 1.2 * clearance(posterior, centre - further);
+}
+
+// With a proper prior and a fixed number of arms, an untried arm is sampled like any other.
+// Otherwise each arm is pulled as it enters.
+template <class Posterior>
+u64 arms_from_prior(const Arrivals& arrivals) {
+  return Posterior::has_prior && arrivals.most() < never ? arrivals.most() : 0;
+}
+
 template <class Posterior>
 class Thompson final : public Player {
  public:
   Thompson(const PlayerSetup& setup, const Arrivals& arrivals, double sd)
-      : setup_(setup), arrivals_(arrivals), sd_(sd), samples_(*setup.monitor) {}
+      : setup_(setup),
+        arrivals_(arrivals),
+        sd_(sd),
+        from_prior_(arms_from_prior<Posterior>(arrivals)),
+        samples_(*setup.monitor) {}
 
   Move choose(const Turn& turn) override {
-    if (!untried_.empty()) return {*untried_.begin()};
-    const u64 entry = turn.may_enter() ? next_entry_ : never;
-    if (entry <= turn.round) return {};
-    if (turn.checkpoint > 0) {
+    // In a live search, an untried arm on offer was added by the user, or has lost its trial.
+    const bool live = turn.checkpoint == 0;
+    if (!untried_.empty() && (live || from_prior_ == 0)) return {*untried_.begin()};
+    const u64 entry = turn.may_enter() && from_prior_ == 0 ? next_entry_ : never;
+    if (entry <= turn.round || undrawn_arm_wins(turn)) return {};
+    if (!live) {
       if (const std::optional<Move> run = leaders_run(entry - turn.round)) return *run;
     }
     const u32 arm = draw().winner.arm;
@@ -51,7 +78,7 @@ class Thompson final : public Player {
   // The level follows the draws. A search that is being restored makes them here, to the same end.
   void begin(u32 arm, u64 pulls) override {
     const bool first = !arms_[arm].tried();
-    if (!first && !running_) {
+    if ((!first || from_prior_ > 0) && !running_) {
       learn(draw());
       point_.reset();
     }
@@ -115,6 +142,15 @@ class Thompson final : public Player {
     return best;
   }
 
+  // A live search draws its candidates only as they are needed. The largest sample of those that
+  // are still to come is the largest of that many uniform numbers.
+  bool undrawn_arm_wins(const Turn& turn) {
+    if (in_play_ >= from_prior_ || !turn.may_enter()) return false;
+    const double undrawn = real(std::min(from_prior_ - in_play_, turn.arms_left));
+    const double u = uniform(setup_.stream(2 * moves_).next()[1]);
+    return exponential(ln(u) / undrawn) > draw().winner.value;
+  }
+
   [[nodiscard]] double first_point() const {
     return point_ ? *point_ : -ln(uniform(setup_.stream(2 * moves_).next()[0]));
   }
@@ -137,18 +173,11 @@ class Thompson final : public Player {
     lowest_winner_ = std::min(lowest_winner_, latest.winner.value);
     work_ += latest.work;
     if (work_ < 16 * arms_.size() + 256) return;
-    const Posterior& leader = samples_.posterior(latest.winner.arm);
-    const double far_below =
-        leader.centre() - 1.2 * reach(leader, leader.centre() - 4 * reach(leader, leader.centre()));
-    const bool clear = samples_.seldom_exceeded(far_below, latest.winner.arm, 0.5);
-    samples_.set_level(clear ? far_below : lowest_winner_);
+    const double level = far_below(samples_.posterior(latest.winner.arm));
+    const bool clear = samples_.seldom_exceeded(level, latest.winner.arm, 0.5);
+    samples_.set_level(clear ? level : lowest_winner_);
     lowest_winner_ = infinity;
     work_ = 0;
-  }
-
-  // How far the centre must be above `level`, for a sample below it to have a negligible chance.
-  static double reach(const Posterior& posterior, double level) {
-    return std::sqrt(2 * negligible * posterior.largest_variance(level) / posterior.weight());
   }
 
   // If the only regular is sure to exceed the level, it wins each round until another arm fires. In
@@ -159,7 +188,7 @@ class Thompson final : public Player {
     if (samples_.regulars().size() != 1 || samples_.hazard() > 0.5) return {};
     const u32 arm = samples_.regulars().front();
     const Posterior& leader = samples_.posterior(arm);
-    const double floor = samples_.level() + reach(leader, samples_.level());
+    const double floor = samples_.level() + clearance(leader, samples_.level());
     if (!(floor < leader.centre())) return {};
     point_ = first_point();
     if (*point_ < samples_.hazard()) return {};
@@ -172,6 +201,7 @@ class Thompson final : public Player {
   PlayerSetup setup_;
   Arrivals arrivals_;
   double sd_;
+  u64 from_prior_;
   std::vector<Arm> arms_;
   std::set<u32> untried_;  // of those on offer
   LargestSample<Posterior> samples_;
@@ -185,12 +215,58 @@ class Thompson final : public Player {
   u64 work_ = 0;
 };
 
+// A replication is played in lockstep for as long as sampling every arm is the quicker way. The two
+// ways use their random numbers differently, so that is decided from the records alone.
+template <class Posterior>
+class ThompsonPolicy final : public PlayerPolicy<Thompson<Posterior>, Arrivals, double> {
+ public:
+  ThompsonPolicy(u64 expected_arms, const Arrivals& arrivals, double sd)
+      : ThompsonPolicy::PlayerPolicy(expected_arms, arrivals, sd),
+        arms_(expected_arms),
+        arrivals_(arrivals),
+        sd_(sd) {}
+
+  [[nodiscard]] u64 arms_at_start() const override { return arms_from_prior<Posterior>(arrivals_); }
+  [[nodiscard]] u64 expected_arms(u64 horizon) const override {
+    return arms_at_start() > 0 ? arms_ : std::min(arms_, horizon);
+  }
+
+  [[nodiscard]] bool has_chooser() const override { return true; }
+  [[nodiscard]] std::unique_ptr<Chooser> chooser(const Lanes& lanes) const override {
+    return std::make_unique<EverySample<Posterior>>(lanes, arrivals_, sd_);
+  }
+
+  [[nodiscard]] InLockstep in_lockstep(const Ledger& ledger) const override {
+    const u64 coming = arrivals_.arms_by(std::max(2 * ledger.done, first_stage));
+    const u64 arms = std::min(std::max(coming, arms_at_start()), ledger.draws.supply());
+    const bool skips = arms > Posterior::few_arms || (ledger.done > 0 && has_clear_leader(ledger));
+    return skips ? InLockstep::no : InLockstep::yes;
+  }
+
+ private:
+  // Whether its rivals would so seldom interrupt the leader's runs that those are quicker.
+  [[nodiscard]] bool has_clear_leader(const Ledger& ledger) const {
+    LargestSample<Posterior> samples(idle_monitor);
+    u32 leader = 0;
+    for (u32 arm = 0; arm < ledger.arms(); ++arm) {
+      samples.set(arm, Posterior(ledger.moments(arm, false), sd_));
+      if (samples.posterior(arm).weight() > samples.posterior(leader).weight()) leader = arm;
+    }
+    const double chance = std::min(real(ledger.arms()) / real(Posterior::few_arms), 0.5);
+    return samples.seldom_exceeded(far_below(samples.posterior(leader)), leader, chance);
+  }
+
+  u64 arms_;
+  Arrivals arrivals_;
+  double sd_;
+};
+
 }  // namespace
 
 std::unique_ptr<Policy> make_thompson(const Arrivals& arrivals, std::optional<double> sd,
                                       u64 expected_arms) {
-  if (sd) return player_policy<Thompson<NormalPosterior>>(expected_arms, arrivals, *sd);
-  return player_policy<Thompson<BetaPosterior>>(expected_arms, arrivals, 0.0);
+  if (sd) return std::make_unique<ThompsonPolicy<NormalPosterior>>(expected_arms, arrivals, *sd);
+  return std::make_unique<ThompsonPolicy<BetaPosterior>>(expected_arms, arrivals, 0.0);
 }
 
 }  // namespace manyarms

@@ -48,11 +48,26 @@ class Exploration final : public Schedule<UcbvIndex> {
   double current_ = 0;
 };
 
+// mean + sqrt(2 variance E / pulls) + 3 E / pulls
+std::shared_ptr<const Formula> as_formula(const Arrivals& arrivals, bool log) {
+  const Postfix exploration =
+      log ? Postfix{"t", "log"} : Postfix{10.0, "t", "log", "*", "log", 2.0, "*"};
+  Postfix tokens{"mean"};
+  for (const Postfix& rest : {Postfix{"variance", "*", 2.0, "*", "pulls", "/", "sqrt", "+"},
+                              Postfix{3.0, "*", "pulls", "/", "+"}}) {
+    tokens.insert(tokens.end(), exploration.begin(), exploration.end());
+    tokens.insert(tokens.end(), rest.begin(), rest.end());
+  }
+  return std::make_shared<Formula>(
+      tokens, FormulaSettings{.arrivals = arrivals, .bounded = false, .horizon = max_horizon});
+}
+
 }  // namespace
 
 std::unique_ptr<Policy> make_ucbv(const Arrivals& arrivals, bool held, bool log,
                                   std::vector<double> values) {
-  return index_policy(Exploration(arrivals, held, log, std::move(values)));
+  return index_policy(Exploration(arrivals, held, log, std::move(values)),
+                      held ? nullptr : as_formula(arrivals, log));
 }
 
 }  // namespace manyarms

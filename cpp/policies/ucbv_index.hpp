@@ -9,7 +9,7 @@
 namespace manyarms {
 
 struct UcbvIndex {
-  static constexpr bool branchless = true;
+  static constexpr bool reads_spread = true;
   double exploration;
 
   bool operator==(const UcbvIndex&) const = default;
@@ -26,6 +26,11 @@ struct UcbvIndex {
                             double /*level*/) const {
     const double beyond = deficit - 3 * exploration;
     return beyond * std::abs(beyond) * now.pulls < 2 * exploration * now.spread;
+  }
+
+  // The deficit below which `covers` holds.
+  [[nodiscard]] double allowance(const Moments& now) const {
+    return 3 * exploration + std::sqrt(2 * exploration * now.spread / std::max(now.pulls, 1.0));
   }
 
   // At most the index after any number of successes up to this. With s V held at a lower bound, the

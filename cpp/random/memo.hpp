@@ -11,7 +11,7 @@ namespace manyarms {
 template <class Value>
 class Memo {
  public:
-  explicit Memo(u64 size) : slots_(std::bit_ceil(size)), mask_(slots_.size() - 1) {}
+  explicit Memo(u64 size) : mask_(std::bit_ceil(size) - 1) {}
 
   // Places start at 1.
   MANYARMS_INLINE const Value* find(u32 arm, u64 place) {
@@ -33,7 +33,12 @@ class Memo {
     Value value{};
   };
 
+  // Clearing them takes longer than a short run, which may never need them.
+  MANYARMS_NOINLINE void make_slots() { slots_.resize(mask_ + 1); }
+
   MANYARMS_INLINE Slot& slot_of(u32 arm, u64 place) {
+    if (slots_.empty()) [[unlikely]]
+      make_slots();
     return slots_[(arm + (place * 0x9E3779B97F4A7C15 >> 44)) & mask_];
   }
 

@@ -28,6 +28,9 @@ MANYARMS_INLINE double uniform(u64 word) {
   return std::bit_cast<double>(std::bit_cast<u64>(1.0) | word >> 12) - (1 - 0x1p-53);
 }
 
+// A policy's own streams have arm numbers from here on, so no tape shares one.
+inline constexpr u64 policy_streams = u64{1} << 63;
+
 // The endless supply of words at one place of one arm's tape.
 class Stream {
  public:

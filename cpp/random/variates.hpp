@@ -78,20 +78,33 @@ class Gamma {
     double log_chance;  // of its being accepted
   };
 
+  Gamma() = default;
   explicit Gamma(double shape) : d_(shape - 1.0 / 3), c_(1 / std::sqrt(9 * d_)) {}
 
   // The value rises with `normal`. Where the method rejects a root that is not positive, this takes
   // one so small that the chance is below any uniform number.
   [[nodiscard]] MANYARMS_INLINE Proposal propose(double normal) const {
-    const double plain = 1 + c_ * normal;
-    const double root = 0.5 * (plain + std::abs(plain)) + 0x1p-200;
+    const double root = root_of(normal);
     const double t = root - 1;
     return {d_ * (root * root * root), 3 * d_ * (ln(root) - t * (1 - t * (0.5 - 1.0 / 3 * t)))};
   }
 
+  // The same value, with a lower bound on the log of its chance that needs no logarithm.
+  [[nodiscard]] MANYARMS_INLINE Proposal squeeze(double normal) const {
+    const double root = root_of(normal);
+    const double square = (root - 1) * (root - 1);
+    return {d_ * (root * root * root), -0.75 * d_ * (square * square) / std::min(root, 1.0)};
+  }
+
  private:
-  double d_;
-  double c_;
+  [[nodiscard]] MANYARMS_INLINE double root_of(double normal) const {
+    const double plain = 1 + c_ * normal;
+    return 0.5 * (plain + std::abs(plain)) + 0x1p-200;
+  }
+
+  // Until a shape is given, it accepts every proposal.
+  double d_ = 1;
+  double c_ = 0;
 };
 
 // Two independent gamma variates. One uniform number accepts or rejects both.

@@ -61,17 +61,14 @@ class BatchReader {
                             Goal& goal) {
     constexpr u64 longest = longest_piece<typename Tally::Reward>;
     while (!rewards.empty()) {
-      // A goal that can follow the rewards itself takes over from short pieces.
+      // A goal may be able to follow the rewards itself.
       if constexpr (requires { goal.first_doubt(tally, rewards); }) {
-        if (reach_ <= short_piece) {
-          const auto next = rewards.first(std::min<u64>(4 * short_piece, rewards.size()));
-          const u64 ahead = goal.first_doubt(tally, next);
-          tally += tally_of(next.first(ahead));
-          if (!goal.holds(tally)) return false;
-          rewards = rewards.subspan(ahead);
-          if (ahead == 4 * short_piece) reach_ = ahead;
-          continue;
-        }
+        const u64 ahead =
+            goal.first_doubt(tally, rewards.first(std::min<u64>(longest, rewards.size())));
+        tally += tally_of(rewards.first(ahead));
+        if (!goal.holds(tally)) return false;
+        rewards = rewards.subspan(ahead);
+        continue;
       }
       const auto next = rewards.first(std::min<u64>(reach_, rewards.size()));
       const Tally piece = tally_of(next);
@@ -88,9 +85,7 @@ class BatchReader {
   }
 
  private:
-  static constexpr u64 short_piece = 16;
-
-  u64 reach_ = short_piece;
+  u64 reach_ = 16;
 };
 
 }  // namespace manyarms

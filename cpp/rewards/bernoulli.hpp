@@ -33,6 +33,11 @@ class Bernoulli {
   static double stray(Counts /*ones*/, u64 size) { return most_stray(size); }
   static Tally tally(Counts ones, u64 size) { return {size, ones}; }
 
+  MANYARMS_INLINE static void add_next(const Draws& /*draws*/, u32 /*arm*/, Leaf leaf,
+                                       Tally& tally) {
+    tally += {1, leaf >> tally.pulls % leaf_size & 1};
+  }
+
   // Reads the `size` pulls from `offset` on, or stops where the goal fails and returns false.
   template <class Goal>
   MANYARMS_INLINE static bool scan(Leaf leaf, u64 offset, u64 size, Tally& tally, Goal& goal) {

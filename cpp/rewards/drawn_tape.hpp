@@ -14,6 +14,8 @@ template <class AnyTally>
 class DrawnTape {
  public:
   using Tally = AnyTally;
+  using Piece = Tally::Reward;
+  static constexpr u64 piece_size = 1;  // the source keeps its own batches
   static constexpr bool reads_every_pull = true;
 
   DrawnTape(const Draws& draws, u64 arms, const RunMonitor& monitor)
@@ -30,6 +32,9 @@ class DrawnTape {
       holds = reader.scan(rewards.first(size), tally, goal);
     }
   }
+
+  void load(u32 arm, u64 pulls, Piece& reward) { reward = source_->after(arm, pulls)[0]; }
+  static void add_next(u32 /*arm*/, Piece reward, Tally& tally) { tally.add(reward); }
 
  private:
   std::unique_ptr<typename DrawnLaw<Tally>::Source> source_;

@@ -50,6 +50,12 @@ class Gaussian {
   }
   static Tally tally(const Counts& block, u64 /*size*/) { return block; }
 
+  MANYARMS_INLINE static void add_next(const Draws& /*draws*/, u32 /*arm*/, const Leaf& leaf,
+                                       Tally& tally) {
+    tally.add(leaf.rewards[tally.pulls % leaf_size]);
+    if (tally.pulls % leaf_size == 0) tally.squares = tally.squares + leaf.surplus;
+  }
+
   // Reads the `size` pulls from `offset` on, or stops where the goal fails and returns false.
   template <class Goal>
   MANYARMS_INLINE bool scan(const Leaf& leaf, u64 offset, u64 size, Tally& tally,
@@ -58,8 +64,7 @@ class Gaussian {
     const bool carries = offset + size == leaf_size && tally.pulls >= first_block;
     if (!reader_.scan(rewards.first(carries ? size - 1 : size), tally, goal)) return false;
     if (!carries) return true;
-    tally += tally_of(rewards.last(1));
-    tally.squares = tally.squares + leaf.surplus;
+    add_next(*draws_, arm_, leaf, tally);
     return goal.holds(tally);
   }
 

@@ -56,6 +56,16 @@ class Ratings {
     return real(steps) * grid_step * most_stray(size);
   }
 
+  MANYARMS_INLINE static void add_next(const Draws& draws, u32 arm, const Leaf& leaf,
+                                       Tally& tally) {
+    const std::span<const u32> rewards = Ratings(draws, arm).row_.rewards;
+    u64 reward = 0;
+    for (std::size_t i = 0; i < rewards.size(); ++i) {
+      reward += rewards[i] * (leaf[i] >> tally.pulls % leaf_size & 1);
+    }
+    tally.add(reward);
+  }
+
   // Reads the `size` pulls from `offset` on, or stops where the goal fails and returns false. It
   // takes pieces that shrink after a doubt and grow after a success.
   template <class Goal>

@@ -1,6 +1,5 @@
 #include "rewards/reservoir.hpp"
 
-#include <numeric>
 #include <utility>
 
 #include "rewards/ratings.hpp"
@@ -48,13 +47,9 @@ Draws::Draws(const Reservoir& reservoir, const Key& key, u64 replication, u64 ar
       key_(key),
       replication_(replication),
       arm_limit_(arm_limit),
-      best_mean_(reservoir.best_mean) {
-  const std::size_t rows = reservoir.table.means.size();
-  if (reservoir.order == Order::shuffled) {
-    deck_.resize(rows);
-    std::iota(deck_.begin(), deck_.end(), 0);
-  }
-  if (supply() == endless || supply() == rows) return;
+      best_mean_(reservoir.best_mean),
+      deck_(reservoir.table.means.size()) {
+  if (!reservoir.is_pool()) return;
   // A pool's best arm differs between replications, and may be one that is never opened.
   reserve(supply());
   while (known() < supply()) draw_batch();
@@ -66,8 +61,7 @@ u64 Draws::pick_row(u64 arm, u64 word) {
   const u64 rows = reservoir_->table.means.size();
   if (reservoir_->order == Order::with_replacement) return multiply(word, rows).high;
   if (reservoir_->order == Order::listed) return arm;
-  std::swap(deck_[arm], deck_[arm + multiply(word, rows - arm).high]);
-  return deck_[arm];
+  return deck_.swap(static_cast<u32>(arm), static_cast<u32>(arm + multiply(word, rows - arm).high));
 }
 
 void Draws::draw_batch() {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "random/deck.hpp"
 #include "random/philox.hpp"
 #include "rewards/law.hpp"
 
@@ -51,6 +52,9 @@ struct Reservoir {
   Transform to_locations;
   // Turns locations into true means. Without it, an arm's location is its mean.
   Transform to_means;
+
+  // Whether each replication has its own set of arms.
+  [[nodiscard]] bool is_pool() const { return supply != endless && supply != table.means.size(); }
 };
 
 Reservoir power_reservoir(double beta, double best_mean, Rewards rewards = {});
@@ -74,6 +78,7 @@ class Draws {
   }
 
   [[nodiscard]] const Reservoir& reservoir() const { return *reservoir_; }
+  [[nodiscard]] u64 replication() const { return replication_; }
   template <class Law>
   [[nodiscard]] const Law& law() const {
     return std::get<Law>(reservoir_->rewards.law);
@@ -119,7 +124,7 @@ class Draws {
   double best_mean_;
   std::vector<double> drawn_;  // each arm's location or, from a table, its row
   std::vector<double> means_;  // where they differ from the locations
-  std::vector<u32> deck_;      // the rows of a shuffled table; those not yet drawn come last
+  Deck deck_;                  // the rows of a shuffled table; those not yet drawn come last
 };
 
 }  // namespace manyarms

@@ -100,6 +100,13 @@ struct SignedTally {
   LongInteger<2> steps;
   LongInteger<3> squares;
 
+  MANYARMS_INLINE void add(i64 reward) {
+    const auto size = static_cast<u64>(std::abs(reward));
+    const U128 squared = multiply(size, size);
+    ++pulls;
+    steps.add({static_cast<u64>(reward), static_cast<u64>(reward >> 63)});
+    squares.add(squared);
+  }
   MANYARMS_INLINE void operator+=(const SignedTally& more) {
     pulls += more.pulls;
     steps = steps + more.steps;
@@ -111,6 +118,15 @@ struct SignedTally {
     return real(steps - earlier.steps) * grid_step;
   }
   [[nodiscard]] Moments moments() const {
+    // Until the record is long, two words hold the spread, and one the sum.
+    if (squares.words[2] == 0 && std::bit_width(squares.words[1]) + std::bit_width(pulls) < 62) {
+      const auto total = static_cast<i64>(steps.words[0]);
+      const auto size = static_cast<u64>(std::abs(total));
+      U128 scaled = multiply(squares.words[0], pulls);
+      scaled.high += squares.words[1] * pulls;
+      return {real(pulls), static_cast<double>(total) * grid_step,
+              real(scaled - multiply(size, size)) * (grid_step * grid_step)};
+    }
     const LongInteger<4> spread = multiply(LongInteger<1>{{pulls}}, squares) - square(steps);
     return {real(pulls), sum(), real(spread) * (grid_step * grid_step)};
   }

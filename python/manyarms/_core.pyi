@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from enum import Enum
 from typing import Never, type_check_only
 
 import numpy as np
@@ -85,6 +86,12 @@ def successive_halving(*, arms: int, pulls: Sequence[int]) -> Policy: ...
 def targets(*, first: int, second: int, failures: int, expected_arms: int) -> Policy: ...
 def thompson(*, arrivals: Arrivals, sd: float | None, expected_arms: int) -> Policy: ...
 
+class Engine(Enum):
+    quickest = 0
+    lockstep = 1
+    sweep = 2
+    step = 3
+
 class Job(metaclass=_Bound):
     def __init__(
         self,
@@ -94,8 +101,9 @@ class Job(metaclass=_Bound):
         first_replication: int,
         times: Sequence[int],
         arm_limit: int,
-        stepwise: bool,
+        engine: Engine,
         threads: int,
+        spare_threads: int,
     ) -> None: ...
     def simulate(
         self, replications: int, keep_arms: bool, progress: Callable[[float], object]

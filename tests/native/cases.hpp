@@ -45,6 +45,8 @@ inline std::vector<PolicyCase> policy_cases() {
        3'000},
       {"thompson", make_thompson(Arrivals::growing(0.5), {}, 100), 3'000, true},
       {"thompson", make_thompson(Arrivals::fixed(4), 0.5, 4), 20'000, true},
+      {"thompson", make_thompson(Arrivals::fixed(6), {}, 6), 5'000, true},
+      {"kl-ucb", formula({"mean", "t", "log", "pulls", "/", "kl_upper"}), 3'000},
       {"successive halving", make_successive_halving(12, {50, 100, 200, 300}), 3'000},
       {"targets", make_targets(10, 200, 3, 100), 10'000},
       {"cbt", make_cbt(0.05, 100), 10'000},

@@ -54,7 +54,7 @@ Job job_of(const Policy& policy, const Reservoir& reservoir, u64 horizon) {
           .first_replication = 0,
           .times = {1, 64, horizon / 3, horizon},
           .arm_limit = 1'000'000,
-          .stepwise = false,
+          .engine = Engine::quickest,
           .threads = 3};
 }
 
@@ -83,10 +83,18 @@ u64 check_engines(Job job, const std::string& name) {
   use_avx2 = false;
   expect(run(job) == digest, name + ": the portable path agrees");
   use_avx2 = processor_has_avx2();
-  job.stepwise = true;
-  expect(run(job) == digest, name + ": the step engine agrees");
-  job.stepwise = false;
+  for (const Engine engine : {Engine::step, Engine::sweep}) {
+    job.engine = engine;
+    expect(run(job) == digest, name + ": the engines agree");
+  }
+  // One thread has all the replications side by side.
   job.threads = 0;
+  job.engine = Engine::lockstep;
+  expect(run(job) == digest, name + ": lockstep agrees");
+  use_avx2 = false;
+  expect(run(job) == digest, name + ": so does its portable path");
+  use_avx2 = processor_has_avx2();
+  job.engine = Engine::quickest;
   expect(run(job) == digest, name + ": one thread agrees with several");
   return digest;
 }

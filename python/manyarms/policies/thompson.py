@@ -18,10 +18,11 @@ _deviation: Check = partial(checks.number, at_least=1e-100, at_most=1e100)
 class Thompson(GrowthOrArms):
     """Draw a sample from each arm's posterior, and pull the arm with the largest.
 
-    Each arm is pulled once as it enters. After s pulls that sum to S, the posterior of bounded
-    rewards is Beta(1 + S, 1 + s − S) on the scale from 0 to 1, so a reward between the ends counts
-    as that part of a success. The posterior of Gaussian rewards is Normal(S/s, sd²/s), from a flat
-    prior. The core follows this law exactly, but draws only the samples that could be the largest.
+    After s pulls that sum to S, the posterior of bounded rewards is Beta(1 + S, 1 + s − S) on the
+    scale from 0 to 1, so a reward between the ends counts as that part of a success. Among a fixed
+    number of arms, an untried one is sampled from that uniform prior, and may never be pulled.
+    The posterior of Gaussian rewards is Normal(S/s, sd²/s), from a flat prior. There, and with
+    ``growth``, each arm is pulled once as it enters.
 
     Parameters
     ----------
@@ -41,6 +42,7 @@ class Thompson(GrowthOrArms):
     Thompson(growth=0.5)
     """
 
+    revision = 2
     bytes_per_arm = 256
 
     sd: float | None = setting(_deviation)

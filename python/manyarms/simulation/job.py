@@ -33,8 +33,8 @@ class Job:
     times: NDArray[np.int64]
     seed: int
     keep_arms: bool = False
-    #: Use the step engine even where the sweep could run. The outcome is the same.
-    stepwise: bool = False
+    #: The engine to use wherever it can serve the policy. The outcome is the same.
+    engine: str = "quickest"
     #: Whether each of ``times`` is a horizon, as opposed to a checkpoint on the way to the last.
     across_horizons: bool = False
     #: That of the policy as it was given. Resolving it may hide where its settings came from.
@@ -135,12 +135,11 @@ class Job:
             return self._run_each_horizon(replications, threads, report)
         size = len(replications)
         total = size * self.horizon
-        wanted = min(thread_count(threads), size)
 
         def report_pulls(pulls: float) -> None:
             report(min(pulls / total, 1.0))
 
-        core = self.compile(replications.start, self.needs(size), wanted, report_pulls)
+        core = self.compile(replications, self.needs(size), thread_count(threads), report_pulls)
         regret, simple_regret, arms, stopped, kept = core.simulate(
             size, self.keep_arms, report_pulls
         )
@@ -178,9 +177,9 @@ class Job:
         )
 
     def compile(
-        self, first: int, needs: dict[str, int], threads: int, report_pulls: Report
+        self, replications: range, needs: dict[str, int], threads: int, report_pulls: Report
     ) -> _core.Job:
-        """The core's job, on as many of ``threads`` as have room for their arms."""
+        """The core's job, with as many replications at once as have threads, and room for their arms."""
         policy = self._compile_policy(report_pulls)
         arms = self._expected_arms(policy)
         each = self.reservoir.bytes_per_arm + self.policy.bytes_per_arm
@@ -188,18 +187,18 @@ class Job:
         room = arms * each + fixed + memory.room_after(needs)
         if arms > MAX_ARMS:
             raise ValueError(f"this horizon needs {arms:,} arms, and the limit is {MAX_ARMS:,}")
-        threads = (
-            min(threads, room // (arms * each + fixed)) if isinstance(self.policy, BuiltIn) else 0
-        )
+        built_in = isinstance(self.policy, BuiltIn)
+        at_once = min(threads, len(replications), room // (arms * each + fixed)) if built_in else 1
         return _core.Job(
             policy=policy,
             reservoir=self.reservoir.to_core(),
             key=root_key(self.seed),
-            first_replication=first,
+            first_replication=replications.start,
             times=self.times.tolist(),
-            arm_limit=min((room // max(threads, 1) - fixed) // each, MAX_ARMS),
-            stepwise=self.stepwise,
-            threads=threads,
+            arm_limit=min((room // at_once - fixed) // each, MAX_ARMS),
+            engine=_core.Engine[self.engine],
+            threads=at_once if built_in else 0,
+            spare_threads=threads // at_once - 1,
         )
 
     def _expected_arms(self, policy: _core.Policy) -> int:

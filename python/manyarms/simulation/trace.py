@@ -60,7 +60,8 @@ def trace(
     horizon = checks.count("horizon", horizon)  # a trace is of one run, so not a list
     job = Job.checked(policy, reservoir, horizon, rng=rng, checkpoints=1)
     needs = job.needs(1) | {f"a trace of {job.horizon:,} rounds": job.horizon * _BYTES_PER_ROUND}
-    arm, reward, (_, means, _) = job.compile(replication, needs, 1, ignore).trace(ignore)
+    core = job.compile(range(replication, replication + 1), needs, 1, ignore)
+    arm, reward, (_, means, _) = core.trace(ignore)
     return Trace(
         arm=arm,
         reward=reservoir.in_own_units(reward),
