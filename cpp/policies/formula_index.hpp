@@ -169,7 +169,7 @@ class FormulaAbove {
       }
       const double pulls = real(tally.pulls);
       const double sum = tally.sum();
-      const u64 count = std::min(size - done, batch_size);
+      const u64 count = std::min<u64>(size - done, batch_size);
       const Batch& values = index_.evaluator->values(index_.window(), count, [&](std::size_t i) {
         return binary_moments(pulls + lane_numbers[i], sum + ones[i]);
       });
