@@ -32,7 +32,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarni
 
 @pytest.fixture
 def path(tmp_path):
-    return tmp_path / "a search?#%41'.db"
+    return tmp_path / "a search?#%41'.db".replace("?", "" if os.name == "nt" else "?")
 
 
 def sql(path, statement, *values):

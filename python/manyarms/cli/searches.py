@@ -1,6 +1,8 @@
 """What the commands of a live search share."""
 
+import errno
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -85,7 +87,8 @@ def is_new(file: Path) -> bool:
 
 def existing(file: Path) -> Bandit:
     """Only ``ask`` and ``record`` make a search, so that a mistyped name is an error."""
-    file.expanduser().stat()  # raises if it is missing
+    if not file.expanduser().exists():
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(file))
     if is_new(file):
         raise ValueError(f"{file} is empty: manyarms ask begins a search")
     return Bandit(storage=file)

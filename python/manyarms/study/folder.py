@@ -29,7 +29,8 @@ def locked(path: Path) -> Iterator[None]:
     if path.is_file():
         raise ValueError(f"{path} is a file, and a study's results need a folder")
     path.mkdir(parents=True, exist_ok=True)
-    check_writable(path / ".lock")
+    if not (path / ".lock").is_file():  # one that exists may be open in another run
+        check_writable(path / ".lock")
     try:
         lock = filelock.FileLock(path / ".lock").acquire(timeout=0.2)
     except filelock.Timeout:
