@@ -1,11 +1,13 @@
 # Each target makes the environment that it needs under build/.
 PYTHON ?= python3
 CONDA ?= micromamba
+PYTEST_FLAGS ?= -n auto --dist worksteal
 
 SOURCES := pyproject.toml CMakeLists.txt \
 	$(shell find cpp python -type f \( -name '*.?pp' -o -name '*.py' -o -name '*.pyi' \))
 CPP := $(shell find cpp tests bench -name '*.?pp')
 WHEEL = $$(echo dist/*.whl)
+EXTRAS := plot,frames,cluster
 
 .PHONY: demo test lint lint-python lint-cpp dev bench wheel manylinux check-wheel sanitize arm clean
 
@@ -15,7 +17,7 @@ demo: build/demo/installed
 	@echo "The picture is in demo.png"
 
 test: build/test/installed
-	build/test/bin/python -m pytest -n auto --dist worksteal
+	build/test/bin/python -m pytest $(PYTEST_FLAGS)
 
 lint: lint-python lint-cpp
 
@@ -42,7 +44,7 @@ lint-cpp: build/lint/installed
 dev: build/dev/bin/python
 	$< -m pip install -q --group build --group lint --group test
 	PATH="$(CURDIR)/build/dev/bin:$$PATH" $< -m pip install -q --no-build-isolation \
-		-Cbuild-dir=build/cmake -e '.[plot,frames,cluster]'
+		-Cbuild-dir=build/cmake -e '.[$(EXTRAS)]'
 
 bench: build/test/installed build/peer/installed
 	PEER_PYTHON=build/peer/bin/python build/test/bin/python -m pytest bench
@@ -94,6 +96,8 @@ arm: build/build/installed
 	$(call native,arm,-O3 -static,-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
 	qemu-aarch64 build/arm/check
 
+include .ci/platforms.mk
+
 clean:
 	rm -rf build dist wheelhouse demo.png
 
@@ -103,7 +107,7 @@ build/%/bin/python:
 	$@ -m pip install -q 'pip>=25.1'
 
 # Each of these holds the dependency group of its name.
-$(foreach group,build lint peer tools,build/$(group)/installed): \
+$(foreach group,build cross lint peer tools,build/$(group)/installed): \
 		build/%/installed: build/%/bin/python pyproject.toml
 	$< -m pip install -q --group $*
 	touch $@
@@ -124,6 +128,6 @@ build/demo/installed: build/demo/bin/python build/wheel.built
 	touch $@
 
 build/test/installed: build/test/bin/python build/wheel.built
-	$< -m pip install -q --no-compile --group test "$(WHEEL)[plot,frames,cluster]"
+	$< -m pip install -q --no-compile --group test "$(WHEEL)[$(EXTRAS)]"
 	$< -m pip install -q --force-reinstall --no-deps $(WHEEL)
 	touch $@
