@@ -11,8 +11,9 @@ atexit.register(lambda: print(ma.trace(ma.UCBAIR(), UNIFORM, 3).arm.size))  # th
 import manyarms as ma
 
 class Lingering:
-    def __del__(self, wait=threading.Event().wait):  # gives other threads time to ask for the GIL
-        wait(0.2)
+    def __del__(self, sleep=time.sleep):  # gives other threads time to ask for the GIL
+        try: sleep(0.2)
+        except OSError: pass  # Windows cannot sleep this late
 
 class Busy(ma.Policy):
     def start(self, horizon, rng): return self

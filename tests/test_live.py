@@ -45,7 +45,7 @@ RESERVOIRS = [
         {"a": [5, 1, 0, 3], "b": [2, 2, 9, 0], "c": [1, 4, 0, 3]}, {"a": 0, "b": 0.3, "c": 1}
     ),
 ]
-NOT_NUMBERS = None, "1", [1], 1j, np.ones(2), np.complex64(1), np.str_(1), np.timedelta64(1)
+NOT_NUMBERS = None, "1", [1], 1j, np.ones(2), np.complex64(1), np.str_(1), np.timedelta64(1, "s")
 
 
 @pytest.fixture
