@@ -22,10 +22,11 @@ STUDY = {"horizon": 10, "policies": [ma.UCBAIR()], "reservoirs": {"a": UNIFORM}}
 
 
 @windows
-def test_a_search_opens_on_a_network_path(tmp_path):
-    """A device path has the two leading slashes of a share, and needs no server."""
-    path = Path(rf"\\?\{tmp_path}\s.db")
-    assert ma.optimize(abs, [0.5], 3, storage=path).best().pulls == 3
+def test_a_search_opens_on_a_network_path(tmp_path, monkeypatch):
+    """A mapped drive resolves to a share. A device path has that form, and needs no server."""
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "resolve", lambda path: Path(rf"\\.\{path}"))
+        assert ma.optimize(abs, [0.5], 3, storage=tmp_path / "s.db").best().pulls == 3
     assert ma.Bandit(storage=tmp_path / "s.db").best().pulls == 3
 
 

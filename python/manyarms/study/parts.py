@@ -49,7 +49,8 @@ class Parts:
     def gather(self) -> Result:
         """The first ``count`` replications, whose files become one."""
         held = self._held()
-        parts = [self._loaded.pop(part, None) or self._load(part) for part in held]
+        loaded, self._loaded = self._loaded, {}
+        parts = [loaded[part] if part in loaded else self._load(part) for part in held]
         whole, reach = joined(parts), range(held[-1].stop)
         if len(held) > 1:
             self.add(reach, whole)
