@@ -12,7 +12,8 @@ import manyarms as ma
 
 class Lingering:
     def __del__(self, sleep=time.sleep):  # gives other threads time to ask for the GIL
-        sleep(0.2)
+        try: sleep(0.2)
+        except OSError: pass  # Windows cannot sleep this late
 
 class Busy(ma.Policy):
     def start(self, horizon, rng): return self
