@@ -8,9 +8,11 @@ import pytest
 from engine_support import RESERVOIRS, assert_engines_agree, assert_follows
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from study_support import assert_same
 
 import manyarms as ma
 from manyarms import _core
+from manyarms.simulation.job import Job
 
 EXPLORATIONS = ["held", "loglog", "log", 0, 0.3, math.log]
 SWEPT = [
@@ -104,6 +106,48 @@ def test_the_engines_agree(name, policy):
 )
 def test_the_engines_agree_far_out(policy, name, horizon):
     assert_engines_agree(policy, RESERVOIRS[name], horizon)
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        ma.UCBAIR(growth=0.5),
+        ma.UCBAIR(growth=0.5, exploration="log"),
+        ma.UCB1(arms=300),
+        ma.KLAIR(growth=0.5),
+        ma.IMOSS(held=True),
+        ma.Greedy(arms=300),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("name", ["uniform", "half", "rare", "never or always", "ratings"])
+def test_the_engines_agree_where_close_checkpoints_share_a_shortlist(name, policy):
+    times = [*range(1000, 200_000, 1000), *range(200_000, 201_000, 3)]
+    assert_engines_agree(policy, RESERVOIRS[name], times[-1], checkpoints=times)
+
+
+@pytest.mark.parametrize(
+    "policy", [ma.UCB1(), ma.MOSS(), ma.UCBV(), ma.UCBV(exploration="log")], ids=repr
+)
+def test_the_engines_agree_where_a_long_record_stays_within_rounding_of_a_level(policy):
+    reservoir = ma.FiniteReservoir([1000, 999, 998], rewards=ma.Gaussian(0.01))
+    assert_engines_agree(policy, reservoir, 10**12)
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        ma.UCBAIR(growth=0.6),
+        ma.UCBF(growth=0.6),
+        ma.UCBAIR(growth=0.6, exploration="log"),
+        ma.KLAIR(growth=0.6),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("name", ["half", "ratings"])
+def test_threads_that_share_one_replication_change_nothing(name, policy):
+    job = Job.checked(policy, RESERVOIRS[name], 10**7, rng=1, keep_arms=True)
+    assert_same(job.run(range(1), threads=3), job.run(range(1), threads=1))
 
 
 def test_arms_that_always_pay_are_level_at_the_longest_horizon():

@@ -10,6 +10,7 @@ from scipy import stats
 from study_support import assert_same
 
 import manyarms as ma
+from manyarms import _core
 
 
 def chances_of_winning(posteriors):
@@ -61,7 +62,7 @@ def plain_pulls(means, horizon, replications, sd):
     rng, rows = np.random.default_rng(1), np.arange(replications)
     pulls, sums = np.zeros((2, replications, len(means)))
     for t in range(horizon):
-        if t < len(means):
+        if sd and t < len(means):
             arm = np.full(replications, t)
         elif sd:
             arm = rng.normal(sums / pulls, sd / np.sqrt(pulls)).argmax(axis=1)
@@ -73,13 +74,93 @@ def plain_pulls(means, horizon, replications, sd):
     return pulls
 
 
-@pytest.mark.parametrize("sd", [None, 0.3])
-def test_the_pulls_have_the_law_of_the_plain_version(sd):
-    means = [0.2, 0.9, 0.5, 0.6, 0.1]
+@pytest.mark.parametrize(
+    ("means", "horizon", "sd"),
+    [
+        ([0.2, 0.9, 0.5, 0.6, 0.1], 2000, None),
+        ([0.2, 0.9, 0.5, 0.6, 0.1], 2000, 0.3),
+        ([0.02, 0.95], 5000, None),  # it leaves lockstep part way
+        ([0.5, 0.48, 0.5], 1500, 1),
+        (np.linspace(0, 1, 30), 20, None),  # the order of the list must not matter
+        (np.linspace(0, 1, 150), 200, None),  # too many arms for lockstep
+    ],
+    ids=range(6),
+)
+def test_the_pulls_have_the_law_of_the_plain_version(means, horizon, sd):
     reservoir = ma.FiniteReservoir(means, rewards=ma.Gaussian(sd) if sd else None)
-    result = ma.simulate(ma.Thompson(), reservoir, 2000, replications=1000, rng=1, keep_arms=True)
+    result = ma.simulate(
+        ma.Thompson(), reservoir, horizon, replications=1000, rng=1, keep_arms=True
+    )
     ours = np.array([arms.pulls for arms in result.final_arms])
-    assert stats.ttest_ind(ours, plain_pulls(means, 2000, 1000, sd)).pvalue.min() > 1e-3
+    assert stats.ttest_ind(ours, plain_pulls(means, horizon, 1000, sd)).pvalue.min() > 5e-3 / len(
+        means
+    )
+
+
+@pytest.mark.parametrize("sd", [None, 0.7])
+def test_in_lockstep_each_round_has_the_law_of_its_posteriors(sd):
+    """After three rounds, the fourth arm pulled in each state that many runs reach."""
+    reservoir = ma.FiniteReservoir([1, 0, 0], rewards=ma.CustomRewards(lambda u, m: m, (0, 1)))
+    if not sd:
+        reservoir = ma.FiniteReservoir([1, 0, 0])
+    options = {"replications": 40_000 if not sd else 3000, "rng": 1, "keep_arms": True}
+    before, after = (
+        np.array(
+            [
+                arms.pulls
+                for arms in ma.simulate(ma.Thompson(sd=sd), reservoir, n, **options).final_arms
+            ]
+        )
+        for n in (3, 4)
+    )
+    states, counts = np.unique(before, axis=0, return_counts=True)
+    for state in states[counts > 1000]:
+        sums = state * [1, 0, 0]
+        posteriors = [
+            stats.norm(s / n, sd / n**0.5) if sd else stats.beta(1 + s, 1 + n - s)
+            for s, n in zip(sums, state, strict=True)
+        ]
+        chosen = (after - before)[(before == state).all(axis=1)].sum(axis=0)
+        assert fits(chosen, chances_of_winning(posteriors))
+
+
+def test_its_generator_in_lockstep_is_numpys_sfc64():
+    theirs = np.random.SFC64(1)
+    state = theirs.state["state"]["state"].tolist()
+    assert _core.sfc(state, 100) == theirs.random_raw(100).tolist()
+
+
+def test_untried_arms_of_a_pool_are_sampled_from_the_prior():
+    """The figures are those of a plain version. Pulling every arm first gives 124 and 188."""
+    pool = ma.FiniteReservoir(ma.PowerReservoir(1), size=250)
+    options = {"replications": 400, "rng": 1, "checkpoints": [250], "keep_arms": True}
+    result = ma.simulate(ma.Thompson(), pool, 500, **options)
+    np.testing.assert_allclose(result.regret.mean(axis=0), [104.0, 171.3], rtol=0.025)
+    arms = result.final_arms[0]
+    assert result.arms[0, -1] == np.count_nonzero(arms.pulls) < len(arms.pulls) == 250
+    np.testing.assert_array_equal(np.isnan(arms.observed_means), arms.pulls == 0)
+
+
+def test_untried_arms_are_saved_and_loaded(tmp_path):
+    result = ma.simulate(ma.Thompson(arms=50), ma.PowerReservoir(1), 9, rng=1, keep_arms=True)
+    result.save(tmp_path / "few.npz")
+    assert_same(ma.load(tmp_path / "few.npz"), result)
+
+
+def test_a_live_search_samples_the_candidates_to_come_from_the_prior():
+    """The one arm so far has a posterior of Beta(10, 2), and five have still to be drawn."""
+    new = 0
+    for seed in range(1500):
+        bandit = ma.Bandit(ma.Thompson(arms=6), candidates=range(1, 100), rng=seed)
+        bandit.record(0, successes=9, trials=10)
+        new += bandit.ask().new
+    assert stats.binomtest(new, 1500, 1 - stats.beta(10, 2).moment(5)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("means", [[1, 0.5], [1, 0], [0.999999, 0.5]], ids=str)
+def test_a_leader_that_hardly_ever_fails_reaches_the_largest_horizon(means):
+    result = ma.simulate(ma.Thompson(), ma.FiniteReservoir(means), 1e15, replications=5, rng=1)
+    assert result.regret.max() < 30
 
 
 def test_a_rival_gets_its_share_while_the_leaders_rounds_are_skipped():

@@ -34,6 +34,7 @@ void bind_runner(py::module_& module);
 void bind_live(py::module_& module);
 void bind_probes(py::module_& module);
 void bind_gaussian_probes(py::module_& module);
+void bind_engine_probes(py::module_& module);
 void bind_shutdown();
 
 }  // namespace manyarms

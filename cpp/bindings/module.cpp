@@ -11,5 +11,6 @@ PYBIND11_MODULE(_core, module) {
   manyarms::bind_live(module);
   manyarms::bind_probes(module);
   manyarms::bind_gaussian_probes(module);
+  manyarms::bind_engine_probes(module);
   manyarms::bind_shutdown();
 }

@@ -46,19 +46,6 @@ void supervise(unsigned threads, const std::function<void(RunMonitor&)>& work, c
   }
 }
 
-Setup setup_of(const Job& job, RunMonitor* monitor) {
-  const u64 horizon = job.times.back();
-  return {.reservoir = job.reservoir,
-          .key = job.key,
-          .horizon = horizon,
-          .expected_arms =
-              std::min({job.policy->expected_arms(horizon), job.arm_limit, job.reservoir->supply}),
-          .arm_limit = job.arm_limit,
-          .engine = job.engine,
-          .spare_threads = job.spare_threads,
-          .monitor = monitor};
-}
-
 // Replications go in equal groups, of which each thread gets as many. Where lockstep would be a
 // small part of the run, or its lanes would take much memory, they go singly.
 u64 group_size(const Job& job, u64 replications) {
@@ -73,6 +60,19 @@ u64 group_size(const Job& job, u64 replications) {
 }
 
 }  // namespace
+
+Setup setup_of(const Job& job, RunMonitor* monitor) {
+  const u64 horizon = job.times.back();
+  return {.reservoir = job.reservoir,
+          .key = job.key,
+          .horizon = horizon,
+          .expected_arms =
+              std::min({job.policy->expected_arms(horizon), job.arm_limit, job.reservoir->supply}),
+          .arm_limit = job.arm_limit,
+          .engine = job.engine,
+          .spare_threads = job.spare_threads,
+          .monitor = monitor};
+}
 
 void simulate(const Job& job, const Report& report, const Poll& poll) {
   const u64 rows = report.stopped.size();

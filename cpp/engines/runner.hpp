@@ -21,6 +21,8 @@ struct Job {
   unsigned spare_threads = 0;  // for each of those
 };
 
+Setup setup_of(const Job& job, RunMonitor* monitor);
+
 // Called on the caller's thread about 20 times a second with the pulls made so far. If it throws,
 // the workers stop and the exception is passed on.
 using Poll = std::function<void(double)>;

@@ -49,12 +49,10 @@ class Thompson final : public Player {
         samples_(*setup.monitor) {}
 
   Move choose(const Turn& turn) override {
-    // In a live search, an untried arm on offer was added by the user, or has lost its trial.
-    const bool live = turn.checkpoint == 0;
-    if (!untried_.empty() && (live || from_prior_ == 0)) return {*untried_.begin()};
+    if (!untried_.empty()) return {*untried_.begin()};
     const u64 entry = turn.may_enter() && from_prior_ == 0 ? next_entry_ : never;
     if (entry <= turn.round || undrawn_arm_wins(turn)) return {};
-    if (!live) {
+    if (turn.checkpoint > 0) {
       if (const std::optional<Move> run = leaders_run(entry - turn.round)) return *run;
     }
     const u32 arm = draw().winner.arm;
@@ -114,7 +112,9 @@ class Thompson final : public Player {
     [[nodiscard]] bool tried() const { return record.pulls > 0 || pending > 0; }
   };
 
+  // In a live search, an untried arm on offer was added by the user or has lost its trial.
   void note_if_untried(u32 arm) {
+    if (from_prior_ > 0 && setup_.horizon != never) return;
     if (arms_[arm].offered && !arms_[arm].tried()) {
       untried_.insert(arm);
     } else {
@@ -203,7 +203,7 @@ class Thompson final : public Player {
   double sd_;
   u64 from_prior_;
   std::vector<Arm> arms_;
-  std::set<u32> untried_;  // of those on offer
+  std::set<u32> untried_;  // those on offer that are pulled without a draw
   LargestSample<Posterior> samples_;
   u64 in_play_ = 0;
   u64 next_entry_ = 0;
