@@ -26,7 +26,9 @@ clang: build/clang/bin/python
 		-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0
 	$< .ci/check_install.py
 
+# With its cache from an earlier build, CMake does not find this Python. The objects are kept.
 newest-python: build/python$(NEWEST_PYTHON)/installed
+	rm -f $(<D)/cmake/CMakeCache.txt
 	$(call install,python$(NEWEST_PYTHON),[$(EXTRAS)])
 	$(<D)/bin/python .ci/check_install.py
 	$(<D)/bin/python -m pytest $(PYTEST_FLAGS)
