@@ -47,6 +47,7 @@ dev: build/dev/bin/python
 		-Cbuild-dir=build/cmake -e '.[$(EXTRAS)]'
 
 bench: build/test/installed build/peer/installed
+	build/test/bin/python -m pip install -q --group bench
 	PEER_PYTHON=build/peer/bin/python build/test/bin/python -m pytest bench
 
 # Repairs the wheel in folder $(1) into wheelhouse/. auditwheel would leave in an RPATH that the

@@ -3,14 +3,20 @@
 `means` is [replication, arm]. Each function returns the regret of each replication.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Loop = Callable[[Floats, int, bool, np.random.Generator], Floats]
 
 compiled = njit(fastmath=True, error_model="numpy")
 
 
 @compiled
-def ucb1(means, horizon, gaussian, rng):
+def ucb1(means: Floats, horizon: int, gaussian: bool, rng: np.random.Generator) -> Floats:
     runs, arms = means.shape
     regret, mean, width = np.empty(runs), np.empty(arms), np.empty(arms)
     factor = np.sqrt(2 * np.log(np.arange(1, horizon + 1)))
@@ -36,7 +42,7 @@ def ucb1(means, horizon, gaussian, rng):
 
 
 @compiled
-def moss(means, horizon, gaussian, rng):
+def moss(means: Floats, horizon: int, gaussian: bool, rng: np.random.Generator) -> Floats:
     """`MOSS(weight=2)`."""
     runs, arms = means.shape
     regret, index = np.empty(runs), np.empty(arms)
@@ -63,7 +69,7 @@ def moss(means, horizon, gaussian, rng):
 
 
 @compiled
-def kl_upper(p, entropy, budget):
+def kl_upper(p: float, entropy: float, budget: float) -> float:
     """Newton's method from above. `entropy` is p ln p + (1 - p) ln(1 - p)."""
     if p >= 1:
         return 1 - 1e-15
@@ -81,7 +87,7 @@ def kl_upper(p, entropy, budget):
 
 
 @compiled
-def klucb(means, horizon, gaussian, rng):
+def klucb(means: Floats, horizon: int, gaussian: bool, rng: np.random.Generator) -> Floats:
     """It solves for the last leader, and for another arm only if that one can win."""
     runs, arms = means.shape
     regret, mean, entropy, share = np.empty(runs), np.empty(arms), np.empty(arms), np.empty(arms)
@@ -114,8 +120,8 @@ def klucb(means, horizon, gaussian, rng):
 
 
 @compiled
-def thompson(means, horizon, gaussian, rng):
-    """The textbook policy on 0/1 rewards. On Gaussian ones the prior is flat, so each arm is pulled first."""
+def thompson(means: Floats, horizon: int, gaussian: bool, rng: np.random.Generator) -> Floats:
+    """On Gaussian rewards the prior is flat, so each arm is pulled first."""
     runs, arms = means.shape
     regret, mean, width = np.empty(runs), np.empty(arms), np.empty(arms)
     for run in range(runs):

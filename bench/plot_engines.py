@@ -1,4 +1,4 @@
-"""Draws each engine's time against the horizon:  python bench/plot_engines.py engines.png"""
+"""Draws the time of a run against the horizon:  python bench/plot_engines.py engines.png"""
 
 import dataclasses
 import sys
@@ -15,8 +15,8 @@ from manyarms.simulation.job import Job
 FORMULA = ma.IndexPolicy("mean + sqrt(2 * variance * log(t) / pulls) + 3 * log(t) / pulls")
 
 
-def engine(policy: ma.Policy, reservoir: ma.Reservoir, stepwise: bool, horizon: int) -> float:
-    job = dataclasses.replace(Job.checked(policy, reservoir, horizon, rng=1), stepwise=stepwise)
+def engine(policy: ma.Policy, reservoir: ma.Reservoir, name: str, horizon: int) -> float:
+    job = dataclasses.replace(Job.checked(policy, reservoir, horizon, rng=1), engine=name)
     runs = max(10**7 // horizon, 1)
     return baselines.timed(job.run, range(runs), threads=1)[1] / runs
 
@@ -25,10 +25,15 @@ def main(path: str) -> None:
     floor = baselines.floor()
     curves: list[tuple[str, str, int, Callable[[int], float]]] = [
         ("textbook scan", "s:", 7, lambda horizon: baselines.scan(horizon, 1)[1]),
-        ("step engine", "^-.", 9, partial(engine, ma.UCBAIR(), UNIFORM, True)),
-        ("sweep, μ* = 0.5", "D--", 11, partial(engine, ma.UCBAIR(), HALF, False)),
-        ("sweep, as a formula with ln t", "v-", 11, partial(engine, FORMULA, UNIFORM, False)),
-        ("sweep", "o-", 13, partial(engine, ma.UCBAIR(), UNIFORM, False)),
+        ("step engine", "^-.", 9, partial(engine, ma.UCBAIR(), UNIFORM, "step")),
+        ("simulate, μ* = 0.5", "D--", 11, partial(engine, ma.UCBAIR(), HALF, "quickest")),
+        (
+            "simulate, as a formula with ln t",
+            "v-",
+            11,
+            partial(engine, FORMULA, UNIFORM, "quickest"),
+        ),
+        ("simulate", "o-", 13, partial(engine, ma.UCBAIR(), UNIFORM, "quickest")),
     ]
     figure, ax = plt.subplots(figsize=(7, 4.2), layout="constrained")
     for label, style, digits, seconds in curves:

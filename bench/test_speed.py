@@ -30,7 +30,7 @@ def seconds_a_pull(policy, reservoir, horizon, replications=1, seeds=5):
 
 CASES = {
     "β = 1, μ* = 1, n = 10⁹": (lambda: UNIFORM, 1e9, 1, 0.25),
-    "β = 1, μ* = 0.5, n = 10⁹": (lambda: HALF, 1e9, 1, 0.4),
+    "β = 1, μ* = 0.5, n = 10⁹": (lambda: HALF, 1e9, 1, 0.3),
     "β = 2, μ* = 1, n = 10⁹": (lambda: ma.PowerReservoir(2), 1e9, 1, 2),
     "β = 1, n = 10⁶, 200 replications": (lambda: UNIFORM, 1e6, 200, 3),
     "β = 1, n = 10⁴, 10,000 replications": (lambda: UNIFORM, 1e4, 10_000, 10),
@@ -67,9 +67,9 @@ def test_a_trillion_pulls_that_must_be_read(report):
     ratio = ours.mean() / min(before, after)
     report(
         f"β = 1, μ* = 0.5, n = 10¹²: {ours.mean() * 1e12:.1f} s, "
-        f"{ratio:.3g} × the floor (target: 0.012)"
+        f"{ratio:.3g} × the floor (target: 0.008)"
     )
-    assert ratio <= 0.012
+    assert ratio <= 0.008
 
 
 @pytest.mark.benchmark(group="UCB-AIR, n = 10⁷")

@@ -46,7 +46,7 @@ def cases():
                 yield pytest.param(policy, reservoir, id=f"{policy} on {name}")
 
 
-@pytest.mark.parametrize(("policy", "reservoir"), cases())
+@pytest.mark.parametrize(("policy", "reservoir"), list(cases()))
 def test_every_engine_makes_the_pulls_of_the_definition(policy, reservoir):
     job = Job.checked(policy, reservoir, 1024, rng=1, keep_arms=True)
     stepped = on_engine(job, "step", 400)

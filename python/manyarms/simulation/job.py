@@ -179,7 +179,7 @@ class Job:
     def compile(
         self, replications: range, needs: dict[str, int], threads: int, report_pulls: Report
     ) -> _core.Job:
-        """The core's job, with as many replications at once as have threads, and room for their arms."""
+        """The core's job. It runs as many replications at once as have threads and memory."""
         policy = self._compile_policy(report_pulls)
         arms = self._expected_arms(policy)
         each = self.reservoir.bytes_per_arm + self.policy.bytes_per_arm

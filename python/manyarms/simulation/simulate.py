@@ -46,8 +46,8 @@ def simulate(
         among them. By default, the powers of two, which cost no time. Points of a list
         are rounded, as are those of ``horizon``.
     threads
-        How many replications run at once. By default, one on each core. With an executor, how
-        many run at once in each of its tasks; by default one.
+        How many threads to use. By default, one for each core. With an executor, how many to use
+        in each of its tasks; by default one.
     executor
         Any ``concurrent.futures.Executor`` to run them on, such as a process pool or Dask's
         ``client.get_executor()``. The arrays are the same as without one.
