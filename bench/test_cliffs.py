@@ -95,7 +95,8 @@ def test_two_threads_on_one_replication(report):
 
     (one, regret), (two, same) = np.min([(run(1), run(2)) for _ in range(3)], axis=0)
     report(
-        f"One replication of 10¹³ rounds on two threads: {one / two:.2f} times the speed of one (target: 1.6)"
+        f"One replication of 10¹³ rounds on two threads: {one / two:.2f} times the speed of one "
+        "(target: 1.6)"
     )
     assert regret == same
     assert one / two >= 1.6
