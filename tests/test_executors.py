@@ -112,6 +112,24 @@ def test_a_killed_dask_worker_loses_nothing(client, table):
     client.wait_for_workers(2, timeout=60)
 
 
+def test_a_result_that_is_lost_as_dask_fetches_it_is_worked_out_again(client, monkeypatch):
+    from distributed import Future
+
+    fetch, losses = Future._result, [True]
+
+    async def losing(future, **options):
+        result = await fetch(future, **options)
+        if losses and losses.pop():
+            future._state.lose()
+        return result
+
+    monkeypatch.setattr(Future, "_result", losing)
+    job, options = (ma.UCBAIR(), UNIFORM, 100), {"replications": 3, "rng": 1}
+    there = ma.simulate(*job, **options, executor=client.get_executor())
+    assert not losses
+    assert_same(there, ma.simulate(*job, **options))
+
+
 @pytest.mark.parametrize(
     ("module", "name", "other"), [("_version", "VERSION", "0.0.1"), ("_core", "TAPE_VERSION", 999)]
 )

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import time
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
@@ -130,6 +131,12 @@ def _time_locally(backlogs: Sequence[_Backlog], report: Progress) -> None:
             return
 
 
+def _lost_by_dask(error: BaseException | None) -> bool:
+    """If a worker dies as its result is fetched, Dask's executor fails in its own code."""
+    frames = traceback.extract_tb(error.__traceback__) if error else []
+    return bool(frames) and frames[-1].name == "_cascade_future" and "unpack" in str(error)
+
+
 @explaining_broken_pools()
 def distribute(
     jobs: Sequence[tuple[Job, Iterable[range]]],
@@ -182,8 +189,9 @@ def distribute(
             for future in sorted(ready, key=lambda f: (f.exception() is not None, out[f].number)):
                 number, ticket, backlog, replications = out.pop(future)
                 del worker.watched[ticket]
-                answer = future.result()
-                if isinstance(answer, worker.Done):
+                if _lost_by_dask(future.exception()):
+                    send(backlog, replications)
+                elif isinstance(answer := future.result(), worker.Done):
                     backlog.per_second = len(replications) / max(answer.seconds, 1e-6)
                     job = backlog.job
                     result = dataclasses.replace(
