@@ -100,20 +100,15 @@ def test_the_pulls_have_the_law_of_the_plain_version(means, horizon, sd):
 @pytest.mark.parametrize("sd", [None, 0.7])
 def test_in_lockstep_each_round_has_the_law_of_its_posteriors(sd):
     """After three rounds, the fourth arm pulled in each state that many runs reach."""
-    reservoir = ma.FiniteReservoir([1, 0, 0], rewards=ma.CustomRewards(lambda u, m: m, (0, 1)))
-    if not sd:
-        reservoir = ma.FiniteReservoir([1, 0, 0])
-    options = {"replications": 40_000 if not sd else 3000, "rng": 1, "keep_arms": True}
+    law = ma.CustomRewards(lambda u, m: m, (0, 1)) if sd else ma.Bernoulli()
+    job = ma.Thompson(sd=sd), ma.FiniteReservoir([1, 0, 0], rewards=law)
+    options = {"replications": 3000 if sd else 40_000, "rng": 1, "keep_arms": True}
     before, after = (
-        np.array(
-            [
-                arms.pulls
-                for arms in ma.simulate(ma.Thompson(sd=sd), reservoir, n, **options).final_arms
-            ]
-        )
+        np.array([arms.pulls for arms in ma.simulate(*job, n, **options).final_arms])
         for n in (3, 4)
     )
     states, counts = np.unique(before, axis=0, return_counts=True)
+    assert counts.max() > 1000
     for state in states[counts > 1000]:
         sums = state * [1, 0, 0]
         posteriors = [

@@ -105,7 +105,7 @@ class Sweep final : public Step<Index, Tape> {
     first_ = index_in(done_ + 1);
     last_ = index_in(target_ + 1);
     most_ = held_ ? first_ : most_between(first_, last_);
-    patience_ = 256;
+    patience_ = 256 + arms();  // a stall costs about a turn for each arm
     if (target_ <= shortlist_.last) {
       floor_ = shortlist_.floor;
       contenders_.restart(shortlist_.arms, shortlist_.first_other);

@@ -92,12 +92,13 @@ class LargestSample {
     }
   }
 
-  // Whether the arms other than `leader` would exceed this level with a chance below `chance`.
-  [[nodiscard]] bool seldom_exceeded(double level, u32 leader, double chance) const {
-    for (u32 arm = 0; arm < arms_.size() && chance > 0; ++arm) {
-      if (arms_[arm].present && arm != leader) chance -= envelope(arms_[arm].posterior, level).mass;
+  // Whether fewer than `most` of the other arms' samples would exceed this level, on average.
+  [[nodiscard]] bool seldom_exceeded(double level, u32 leader, double most) const {
+    for (u32 arm = 0; arm < arms_.size() && most > 0; ++arm) {
+      if (!arms_[arm].present || arm == leader) continue;
+      most -= std::min(envelope(arms_[arm].posterior, level).mass, 1.0);
     }
-    return chance > 0;
+    return most > 0;
   }
 
   [[nodiscard]] double level() const { return level_; }

@@ -76,7 +76,7 @@ class BetaPosterior {
 // Normal(mean, sd^2 / pulls), from a flat prior.
 class NormalPosterior {
  public:
-  static constexpr u64 few_arms = 256;
+  static constexpr u64 few_arms = 384;
   static constexpr double top = infinity;
   static constexpr bool has_prior = false;
 

@@ -239,21 +239,25 @@ class ThompsonPolicy final : public PlayerPolicy<Thompson<Posterior>, Arrivals, 
   [[nodiscard]] InLockstep in_lockstep(const Ledger& ledger) const override {
     const u64 coming = arrivals_.arms_by(std::max(2 * ledger.done, first_stage));
     const u64 arms = std::min(std::max(coming, arms_at_start()), ledger.draws.supply());
-    const bool skips = arms > Posterior::few_arms || (ledger.done > 0 && has_clear_leader(ledger));
+    const bool skips = arms > Posterior::few_arms || (ledger.done > 0 && has_few_rivals(ledger));
     return skips ? InLockstep::no : InLockstep::yes;
   }
 
  private:
-  // Whether its rivals would so seldom interrupt the leader's runs that those are quicker.
-  [[nodiscard]] bool has_clear_leader(const Ledger& ledger) const {
+  // Whether the leader's rivals would so seldom interrupt its runs that those are quicker, or so
+  // few of them come near it that LargestSample is. `few_arms` stands for about 25 of its samples.
+  [[nodiscard]] bool has_few_rivals(const Ledger& ledger) const {
     LargestSample<Posterior> samples(idle_monitor);
     u32 leader = 0;
     for (u32 arm = 0; arm < ledger.arms(); ++arm) {
       samples.set(arm, Posterior(ledger.moments(arm, false), sd_));
       if (samples.posterior(arm).weight() > samples.posterior(leader).weight()) leader = arm;
     }
-    const double chance = std::min(real(ledger.arms()) / real(Posterior::few_arms), 0.5);
-    return samples.seldom_exceeded(far_below(samples.posterior(leader)), leader, chance);
+    const Posterior& best = samples.posterior(leader);
+    const double near = best.centre() - clearance(best, best.centre()) / 3;
+    const double cost = real(ledger.arms()) / real(Posterior::few_arms);
+    return samples.seldom_exceeded(far_below(best), leader, std::min(3 * cost, 0.5)) ||
+           samples.seldom_exceeded(near, leader, 25 * cost - 2);
   }
 
   u64 arms_;
