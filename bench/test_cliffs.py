@@ -57,9 +57,9 @@ def test_a_trace(report, reservoir):
     ratio = seconds / 1e7 / baselines.floor()
     report(
         f"trace of UCB-AIR, μ* = {reservoir.best_mean}, n = 10⁷: {seconds * 100:.0f} ns a pull, "
-        f"{ratio:.0f} × the floor (target: 90)"
+        f"{ratio:.0f} × the floor (target: 55)"
     )
-    assert ratio <= 90
+    assert ratio <= 55
 
 
 def test_a_million_runs_of_100_rounds(report):
@@ -67,9 +67,9 @@ def test_a_million_runs_of_100_rounds(report):
     ratio = seconds / 1e8 / baselines.floor()
     report(
         f"10⁶ replications of 100 rounds: {seconds * 10:.1f} ns a pull, {ratio:.0f} × the floor "
-        "(target: 27)"
+        "(target: 25)"
     )
-    assert ratio <= 27
+    assert ratio <= 25
 
 
 @pytest.mark.parametrize("reservoir", [UNIFORM, HALF], ids=["1", "0.5"])
