@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from study_support import ROOT, UNIFORM
 
 import manyarms as ma
+from manyarms.cli.flags import ReservoirFlags
 from manyarms.config.calls import parse_call
 from manyarms.config.policies import policies_from
 from manyarms.config.reservoirs import RESERVOIR_KEYS
 from manyarms.policies import BUILT_IN
 from manyarms.policies.base import positive, setting
+from manyarms.reservoirs.table import Options
 from manyarms.study.file import read_study
 
 
@@ -92,7 +94,7 @@ def test_a_law_is_named_or_known_by_its_settings(keys):
         ({"rewards": ma.Bernoulli(), "concentration": 2}, "already made"),
         ({"layout": "pivot"}, "layout must be one of counts"),
         ({"name": ["a", "b"]}, "not a list"),
-        ({1: 2}, "strings"),
+        ({1: 2}, "1: unknown key"),
     ],
 )
 def test_keys_that_do_not_fit_are_refused(keys, message):
@@ -106,3 +108,11 @@ def test_the_manual_has_every_reservoir_key():
         (ROOT / "docs" / page).read_text("utf-8") for page in ("studies.md", "tables.md")
     )
     assert [key for key in RESERVOIR_KEYS if f"`{key}" not in manual] == []
+
+
+def test_each_reservoir_key_is_a_flag():
+    assert vars(ReservoirFlags()).keys() == RESERVOIR_KEYS.keys()
+
+
+def test_each_option_of_a_table_is_a_key():
+    assert Options.__annotations__.keys() - RESERVOIR_KEYS.keys() == {"maximize"}

@@ -24,12 +24,14 @@ class Key:
     """One key of a study file, which is also a flag or a setting in ``--policy``."""
 
     check: Check = unchecked
-    #: Which of bool, int, float, str, list and dict it takes. Empty where that is not known.
-    takes: frozenset[type] = frozenset()
-    #: The same for the items of its list.
-    items: frozenset[type] = frozenset()
+    #: Whether its value is a list. A list for any other key spans a grid.
+    takes_list: bool = False
     required: bool = False
     default: Any = None
+
+    def checked(self, name: str, value: Any) -> Any:
+        """Where the default is None, None is not checked."""
+        return None if value is None and self.default is None else self.check(name, value)
 
 
 #: Among a constructor's keys, this one stands for every other name, as ``**parameters`` does.
@@ -37,11 +39,11 @@ ANY_OTHER = "**"
 
 Keys = Mapping[str, Key]
 
-_PLAIN_CHECKS: dict[type, Check] = {
-    bool: checks.flag,
-    int: partial(checks.count, at_least=-(2**53)),
-    float: checks.number,
-    str: checks.text,
+_PLAIN_CHECKS: dict[tuple[Any, ...], Check] = {
+    (bool,): checks.flag,
+    (int,): partial(checks.count, at_least=-(2**53)),
+    (float,): checks.number,
+    (str,): checks.text,
 }
 
 
@@ -51,32 +53,15 @@ def keys_of(make: Callable[..., Any]) -> Keys:
     own_checks = {field.name: field.metadata.get("check") for field in fields}
     keys: dict[str, Key] = {}
     for name, parameter in inspect.signature(make).parameters.items():
-        key = key_for(parameter.annotation, own_checks.get(name))
-        if typing.get_origin(parameter.annotation) is typing.Unpack:
-            options = typing.get_type_hints(*typing.get_args(parameter.annotation))
-            keys |= {option: key_for(annotation) for option, annotation in options.items()}
-        elif parameter.kind is parameter.VAR_KEYWORD:
-            keys[ANY_OTHER] = key
+        members = _members(parameter.annotation)
+        check = own_checks.get(name) or _PLAIN_CHECKS.get(members, unchecked)
+        takes_list = all(map(_is_list_type, members))
+        if parameter.kind is parameter.VAR_KEYWORD:
+            keys[ANY_OTHER] = Key(check, takes_list)
         elif parameter.kind is not parameter.VAR_POSITIONAL:
             required = parameter.default is parameter.empty
-            keys[name] = dataclasses.replace(key, required=required, default=parameter.default)
+            keys[name] = Key(check, takes_list, required, parameter.default)
     return keys
-
-
-def key_for(annotation: Any, check: Check | None = None) -> Key:
-    """An optional key of this type."""
-    members = _members(annotation)
-    takes = frozenset(filter(None, map(_plain_type, members)))
-    items = frozenset(
-        kind
-        for member in members
-        if _plain_type(member) is list
-        for item in typing.get_args(member)
-        for kind in filter(None, map(_plain_type, _members(item)))
-    )
-    if check is None and len(members) == 1 and isinstance(members[0], type):
-        check = _PLAIN_CHECKS.get(members[0])
-    return Key(check or unchecked, takes, items)
 
 
 def checked_values(
@@ -87,8 +72,7 @@ def checked_values(
     for name, value in values.items():
         if (key := keys.get(name, keys.get(ANY_OTHER))) is None:
             raise ValueError(f"{owner} has no setting {name!r:.60}{hint(name, keys)}")
-        unset = value is None and key.default is None
-        checked[name] = None if unset else key.check(spell(name), value)
+        checked[name] = key.checked(spell(name), value)
     return checked
 
 
@@ -100,18 +84,13 @@ def build(make: Callable[..., Any], keys: Keys, values: Mapping[str, Any]) -> An
     return make(**values)
 
 
-def _members(annotation: Any) -> list[Any]:
-    """The alternatives of a union, apart from None."""
+def _members(annotation: Any) -> tuple[Any, ...]:
+    """The alternatives of a union, apart from None, and without their type arguments."""
     union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     members = typing.get_args(annotation) if union else [annotation]
-    return [member for member in members if member is not types.NoneType]
+    return tuple(typing.get_origin(one) or one for one in members if one is not types.NoneType)
 
 
-def _plain_type(annotation: Any) -> type | None:
-    """What a TOML file would give for it."""
-    kind = typing.get_origin(annotation) or annotation
-    if not isinstance(kind, type):
-        return None
-    if kind in _PLAIN_CHECKS:
-        return kind
-    return dict if issubclass(kind, Mapping) else list if issubclass(kind, Iterable) else None
+def _is_list_type(kind: Any) -> bool:
+    iterable = isinstance(kind, type) and issubclass(kind, Iterable)
+    return iterable and not issubclass(kind, str | Mapping)

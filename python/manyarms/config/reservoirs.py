@@ -1,6 +1,5 @@
 """Reservoirs from flat keys, as study files and flags give them. The keys decide the kind."""
 
-import dataclasses
 import os
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -9,8 +8,8 @@ from typing import Any, NamedTuple
 
 from manyarms._util import checks
 from manyarms.config.calls import parse_call
-from manyarms.config.keys import Key, Keys, build, checked_values, key_for, keys_of
-from manyarms.policies.base import Check, positive
+from manyarms.config.keys import Key, Keys, build, checked_values, keys_of
+from manyarms.policies.base import positive
 from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.distribution import DistributionReservoir
 from manyarms.reservoirs.finite import MAX_SIZE, FiniteReservoir
@@ -27,92 +26,97 @@ def _text_or_object(name: str, value: object) -> Any:
     return checks.text(name, value) if plain else value
 
 
-#: A study reports these ranges for each key, before it tries to build anything.
-_CHECKS: dict[str, Check] = {
-    "beta": positive,
-    "tail_constant": positive,
-    "min_count": checks.count,
-    "reward_range": checks.interval,
-}
-_NAMED = key_for(str, _text_or_object)
-#: These make any kind of reservoir a finite one.
-_FINITE_KEYS = {
-    "pool": key_for(int, partial(checks.count, at_most=MAX_SIZE)),
-    "finite": key_for(bool),
-    "shuffle": key_for(bool),
-}
 _TEXT_LAWS = {kind: law for kind, law in LAWS.items() if law.from_text}
-_LAW_KEYS = {
-    name: dataclasses.replace(key, required=False, default=None)
-    for law in _TEXT_LAWS.values()
-    for name, key in keys_of(law).items()
+_LAW_KEYS = {"rewards": Key(_text_or_object)} | {
+    name: Key(key.check) for law in _TEXT_LAWS.values() for name, key in keys_of(law).items()
+}
+_TAIL_KEYS = {"beta": Key(positive), "tail_constant": Key(positive)}
+_TABLE_KEYS = _TAIL_KEYS | {
+    "min_count": Key(checks.count),
+    "where": Key(),
+    "reward_range": Key(checks.interval, takes_list=True),
+    "minimize": Key(checks.flag),
+    "skip_invalid": Key(checks.flag),
+    "header": Key(checks.flag),
+    "sep": Key(checks.text),
+    "decimal": Key(checks.text),
+    "encoding": Key(checks.text),
+}
+RESERVOIR_KEYS: Keys = {
+    **_LAW_KEYS,
+    **_TABLE_KEYS,
+    "best_mean": Key(checks.number),
+    "distribution": Key(_text_or_object),
+    "means": Key(takes_list=True),
+    "table": Key(_text_or_object),
+    "layout": Key(checks.text),
+    "counts": Key(),
+    "successes": Key(),
+    "trials": Key(),
+    "arm": Key(),
+    "reward": Key(),
+    "columns": Key(takes_list=True),
+    "pool": Key(partial(checks.count, at_most=MAX_SIZE)),
+    "finite": Key(checks.flag),
+    "shuffle": Key(checks.flag),
 }
 
 
 class Kind(NamedTuple):
-    """A constructor, whose first argument comes from the key ``source`` if there is one."""
+    """A constructor, with the keys of its positional arguments and of its keywords."""
 
     title: str
     make: Callable[..., Reservoir]
-    source: str | None = None
-
-    @property
-    def keys(self) -> Keys:
-        parameters = list(keys_of(self.make).items())
-        keys = dict(parameters)
-        if self.source is not None:
-            source = key_for(list[float]) if self.source == "means" else _NAMED
-            keys = {self.source: dataclasses.replace(source, required=True), **dict(parameters[1:])}
-        keys.pop("size", None)  # it is the key `pool`
-        if keys.pop("maximize", None):
-            keys["minimize"] = key_for(bool)
-        if "rewards" in keys:
-            keys |= {"rewards": _NAMED, **_LAW_KEYS}
-        return keys
+    needs: list[str]
+    options: list[str]
 
 
-#: The table readers, by the word that follows ``from_`` in their names.
-LAYOUTS = {
-    name.removeprefix("from_"): Kind(
-        f"a {name.removeprefix('from_')} table", getattr(TableReservoir, name), "table"
-    )
-    for name in vars(TableReservoir)
-    if name.startswith("from_")
+_POWER = Kind("a power reservoir", PowerReservoir, ["beta"], ["best_mean", *_LAW_KEYS])
+_LIST = Kind("a list of means", FiniteReservoir, ["means"], [*_TAIL_KEYS, *_LAW_KEYS])
+_DISTRIBUTION = Kind(
+    "a distribution", DistributionReservoir, ["distribution"], ["best_mean", *_LIST.options]
+)
+_ROW_KEYS = ["arm", *_TABLE_KEYS]
+_LAYOUTS = {
+    "counts": Kind("a counts table", TableReservoir.from_counts, ["table", "counts"], _ROW_KEYS),
+    "rates": Kind(
+        "a rates table", TableReservoir.from_rates, ["table", "successes", "trials"], _ROW_KEYS
+    ),
+    "log": Kind("a log table", TableReservoir.from_log, ["table", "arm", "reward"], [*_TABLE_KEYS]),
+    "columns": Kind(
+        "a columns table", TableReservoir.from_columns, ["table"], ["columns", *_TABLE_KEYS]
+    ),
 }
-_POWER = Kind("a power reservoir", PowerReservoir)
-_LIST = Kind("a list of means", FiniteReservoir, "means")
-_DISTRIBUTION = Kind("a distribution", DistributionReservoir, "distribution")
-KINDS = [_POWER, _DISTRIBUTION, _LIST, *LAYOUTS.values()]
-
-
-def _all_keys() -> dict[str, Key]:
-    keys = {name: key for kind in KINDS for name, key in kind.keys.items()}
-    for name, check in _CHECKS.items():
-        keys[name] = dataclasses.replace(keys[name], check=check)
-    return keys | {"layout": key_for(str)} | _FINITE_KEYS
-
-
-RESERVOIR_KEYS: Keys = _all_keys()
+#: Without a layout, the first of these keys that is given decides the kind.
+_KIND_BY_KEY = {
+    "distribution": _DISTRIBUTION,
+    "means": _LIST,
+    "counts": _LAYOUTS["counts"],
+    "successes": _LAYOUTS["rates"],
+    "trials": _LAYOUTS["rates"],
+    "reward": _LAYOUTS["log"],
+    "columns": _LAYOUTS["columns"],
+}
 
 
 def keys_for(given: Collection[str]) -> Keys:
     """The keys for one reservoir. With the default law, the range of its best mean is known."""
-    if any(name in given for name in ("rewards", *_LAW_KEYS)):
+    if any(name in given for name in _LAW_KEYS):
         return RESERVOIR_KEYS
-    chance = key_for(float, partial(checks.number, at_least=0, at_most=1))
+    chance = Key(partial(checks.number, at_least=0, at_most=1))
     return {**RESERVOIR_KEYS, "best_mean": chance}
 
 
 def make_reservoir(values: Mapping[str, Any], folder: Path, spell: Spell = str) -> Reservoir:
     """From checked values. A table's path is relative to ``folder``."""
     rest = {name: value for name, value in values.items() if value is not None}
-    pool, finite, shuffle = (rest.pop(name, None) for name in _FINITE_KEYS)
+    pool, finite, shuffle = (rest.pop(name, None) for name in ("pool", "finite", "shuffle"))
     kind = _kind(rest.pop("layout", None), rest, spell)
     listed = kind is _LIST
     if finite is False and (listed or pool is not None):
         cause = spell("means" if listed else "pool")
         raise ValueError(f"{spell('finite')} cannot be false with {cause}")
-    if finite and pool is None and not listed and kind.source != "table":
+    if finite and pool is None and not listed and "table" not in kind.needs:
         raise ValueError(f"to be finite, {kind.title} needs {spell('pool')}, the number of arms")
     if listed:
         return _make(kind, rest, folder, spell, size=pool, shuffle=shuffle)
@@ -124,46 +128,38 @@ def make_reservoir(values: Mapping[str, Any], folder: Path, spell: Spell = str) 
 
 
 def _make(kind: Kind, rest: dict[str, Any], folder: Path, spell: Spell, **more: Any) -> Reservoir:
-    keys = kind.keys
-    if extra := [spell(name) for name in rest if name not in keys]:
+    if extra := [spell(name) for name in rest if name not in kind.needs + kind.options]:
         raise ValueError(f"{kind.title} takes no {' or '.join(extra)}")
-    if missing := [spell(name) for name, key in keys.items() if key.required and name not in rest]:
+    if missing := [spell(name) for name in kind.needs if name not in rest]:
         raise ValueError(f"{kind.title} needs {' and '.join(missing)}")
     if "minimize" in rest:
         rest["maximize"] = not rest.pop("minimize")
-    if settings := {name: rest.pop(name) for name in ("rewards", *_LAW_KEYS) if name in rest}:
+    if settings := {name: rest.pop(name) for name in _LAW_KEYS if name in rest}:
         rest["rewards"] = _law(settings.pop("rewards", None), settings, spell)
-    if kind.source is None:
-        return kind.make(**rest)
-    source = rest.pop(kind.source)
-    if kind.source == "table" and isinstance(source, str | os.PathLike):
-        source = folder / source
-    elif kind is _DISTRIBUTION and isinstance(source, str):
-        source = _distribution(source)
-    return kind.make(source, **rest, **more)
+    if isinstance(rest.get("table"), str | os.PathLike):
+        rest["table"] = folder / rest["table"]
+    if isinstance(rest.get("distribution"), str):
+        rest["distribution"] = _distribution(rest["distribution"])
+    arguments = [rest.pop(name) for name in kind.needs]
+    return kind.make(*arguments, **rest, **more)
 
 
 def _kind(layout: str | None, values: Mapping[str, Any], spell: Spell) -> Kind:
-    """The layout that is named, or the first kind that is alone in taking one of the keys."""
     if layout is not None:
-        if layout.lower() not in LAYOUTS:
-            names = ", ".join(LAYOUTS)
+        if layout.lower() not in _LAYOUTS:
+            names = ", ".join(_LAYOUTS)
             raise ValueError(f"{spell('layout')} must be one of {names}, not {layout!r:.60}")
-        return LAYOUTS[layout.lower()]
-    takers = [(kind, kind.keys.keys() & values.keys()) for kind in KINDS]
-    for kind, taken in takers:
-        if taken.difference(*(others for other, others in takers if other is not kind)):
+        return _LAYOUTS[layout.lower()]
+    for name, kind in _KIND_BY_KEY.items():
+        if name in values:
             return kind
-    if "table" not in values:
-        return _POWER
-    ways = (
-        " and ".join(
-            spell(name) for name, key in kind.keys.items() if key.required and name != "table"
+    if "table" in values:
+        raise ValueError(
+            f"{spell('table')} needs {spell('counts')}; or {spell('successes')} and "
+            f"{spell('trials')}; or {spell('arm')} and {spell('reward')}; or {spell('layout')} "
+            "set to columns"
         )
-        or f"{spell('layout')} set to {layout}"
-        for layout, kind in LAYOUTS.items()
-    )
-    raise ValueError(f"{spell('table')} needs {'; or '.join(ways)}")
+    return _POWER
 
 
 def _law(call: Any, settings: dict[str, Any], spell: Spell) -> Any:

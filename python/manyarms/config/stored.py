@@ -8,10 +8,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from manyarms._util import checks
 from manyarms.config.keys import keys_of
-from manyarms.config.reservoirs import KINDS
 from manyarms.policies import by_name
 from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
+from manyarms.reservoirs.finite import FiniteReservoir
+from manyarms.reservoirs.power import PowerReservoir
 from manyarms.rewards.base import LAWS
 
 
@@ -62,11 +63,7 @@ class Metadata(Stored):
 
 
 #: The classes that a description's ``kind`` can stand for.
-_CLASSES: dict[str, Any] = LAWS | {
-    kind.make.__name__.removesuffix("Reservoir").lower(): kind.make
-    for kind in KINDS
-    if isinstance(kind.make, type)
-}
+_CLASSES: dict[str, Any] = LAWS | {"power": PowerReservoir, "finite": FiniteReservoir}
 
 
 def stored_policy(description: Mapping[str, Any]) -> Policy | None:
