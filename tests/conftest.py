@@ -24,8 +24,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def small_tasks(monkeypatch):
-    """Quick jobs are cut into as many tasks as slow ones would be."""
-    monkeypatch.setattr(dispatch, "SHORTEST_SECONDS", 0)
+    """Each replication is a task, as a slow one would be."""
+    monkeypatch.setattr(dispatch, "TASK_SECONDS", 0)
 
 
 @pytest.fixture

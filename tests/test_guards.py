@@ -1,11 +1,12 @@
 """What stands between a user and lost files, exhausted memory, a hang or a run of years."""
 
 import os
+import re
 import shutil
 import stat
 import subprocess
 import sys
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from study_support import SAMPLE, UNIFORM
 import manyarms as ma
 from manyarms._util import memory
 from manyarms.cli import main
-from manyarms.simulation import dispatch, pace
+from manyarms.simulation import progress
 from manyarms.simulation.job import Job
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX modes and folders")
@@ -158,30 +159,38 @@ def test_a_pool_that_is_shut_down_ends_the_run():
         ma.simulate(ma.UCBAIR(), UNIFORM, 10, executor=pool, progress=shut_down)
 
 
-@pytest.mark.parametrize("power", [1, 1.6])
-@pytest.mark.parametrize(("each", "batches"), [(1e8, 1), (600, 5), (0.01, 10**5)])
-def test_the_time_left_is_right_for_steady_and_quickening_runs(power, each, batches, monkeypatch):
+def announcement(monkeypatch, capsys, share_at, seconds):
+    """What a run prints whose share done is this function of the time."""
     now = 0.0
-    monkeypatch.setattr(pace.time, "monotonic", lambda: now)
-    estimate = pace.Pace(batches)
-    for now in np.arange(1, 61) * 0.05:
-        done, begun = divmod(now / each, 1)
-        estimate.add((done + begun**power) / batches)
-    assert estimate.seconds_left() == pytest.approx(each * batches, rel=0.15)
+    monkeypatch.setattr(progress.time, "monotonic", lambda: now)
+    report = progress.Progress(None, "run")
+    for now in np.arange(0.05, seconds, 0.05):
+        report(share_at(now))
+    return capsys.readouterr().err
 
 
-def test_bursts_of_progress_do_not_pass_for_a_rising_pace(monkeypatch):
-    now = 0.0
-    monkeypatch.setattr(pace.time, "monotonic", lambda: now)
-    estimate = pace.Pace(steady=not ma.PowerReservoir(1, rewards=ma.Beta(5)).skippable)
-    for now in np.arange(1, 61) * 0.05:
-        estimate.add((0.5 if 0.7 < now < 2.9 else now) / 1e8)
-    assert estimate.seconds_left() == pytest.approx(1e8, rel=0.15)
-    assert UNIFORM.skippable
+def test_a_steady_run_of_hours_is_announced_once(monkeypatch, capsys):
+    said = announcement(monkeypatch, capsys, lambda now: now / 36_000, 10)
+    assert (
+        said == "manyarms: at this pace, this run will take about 10 hours more; Ctrl-C stops it\n"
+    )
 
 
-@pytest.mark.parametrize("remote", [False, True])
-def test_a_run_of_years_says_so_off_a_terminal(remote, monkeypatch):
+@pytest.mark.parametrize("power", [1.4, 2])
+def test_a_run_of_minutes_that_starts_slowly_is_not_announced(power, monkeypatch, capsys):
+    assert announcement(monkeypatch, capsys, lambda now: (now / 600) ** power, 600) == ""
+
+
+def test_many_replications_that_each_start_slowly_are_announced(monkeypatch, capsys):
+    def share_at(now):
+        done, begun = divmod(now / 36, 1)
+        return (done + begun**2) / 1000
+
+    hours = re.search(r"about (\S+) hours", announcement(monkeypatch, capsys, share_at, 150))[1]
+    assert float(hours) == pytest.approx(10, rel=0.2)
+
+
+def test_a_run_of_years_says_so_off_a_terminal(monkeypatch):
     class Interrupting:
         def isatty(self):
             return False
@@ -189,12 +198,11 @@ def test_a_run_of_years_says_so_off_a_terminal(remote, monkeypatch):
         def write(self, text):
             raise KeyboardInterrupt(text)
 
-    for module in ("progress", "dispatch"):
-        monkeypatch.setattr(f"manyarms.simulation.{module}.TIMING_SECONDS", 0.3)
+    monkeypatch.setattr(progress, "TIMING_SECONDS", 0.3)
     monkeypatch.setattr("sys.stderr", Interrupting())
-    reservoir, executor = ma.PowerReservoir(1, rewards=ma.Beta(5)), Stuck() if remote else None
+    reservoir = ma.PowerReservoir(1, rewards=ma.Beta(5))
     with pytest.raises(KeyboardInterrupt, match=r"take about [\d,]+ (days|years)"):
-        ma.simulate(ma.UCBV(arms=10), reservoir, 1e15, executor=executor)
+        ma.simulate(ma.UCBV(arms=10), reservoir, 1e15)
 
 
 def noisy_table(beta, pulls, seed):
@@ -224,9 +232,21 @@ def test_a_run_from_flags_loads_neither_pydantic_nor_the_live_modules():
     assert set(ma.__all__) <= set(dir(ma))
 
 
-def test_quick_replications_are_sent_together():
-    backlog = dispatch._Backlog(0, Job.checked(ma.UCBAIR(), UNIFORM, 10), [range(160)], 1)
-    sizes = []
-    for backlog.per_second in (0.1, 100, 1e5):
-        sizes.append(len(backlog.take()))
-    assert sizes == [1, 10, 149]
+def test_quick_replications_are_sent_together(ran, monkeypatch):
+    tasks, run = [], Job.run
+    monkeypatch.setattr(Job, "run", lambda *arguments: tasks.append(1) or run(*arguments))
+    with ThreadPoolExecutor(1) as executor:
+        ma.simulate(ma.UCBAIR(), UNIFORM, 10, replications=10_000, executor=executor)
+    assert sorted(ran) == list(range(10_000))
+    assert len(tasks) < 200
+
+
+def test_slow_replications_go_out_before_any_has_been_timed():
+    pool = Stuck()
+
+    def shut_down(_):
+        if len(pool.futures) == 3:
+            pool.shutdown()
+
+    with pytest.raises(RuntimeError, match="cancelled a task"):
+        ma.simulate(ma.UCBAIR(), UNIFORM, 10, replications=9, executor=pool, progress=shut_down)

@@ -71,7 +71,7 @@ class Loop:
     def run(self, progress: Progress) -> None:
         budget = self._plan.budget
         earlier = min(self._search.read(SearchState.told_count), budget - 1)
-        progress.begin(budget - earlier, done=earlier / budget)
+        progress.begin(done=earlier / budget)
         try:
             while True:
                 if time.monotonic() >= self._next_look:

@@ -3,28 +3,23 @@
 import dataclasses
 import itertools
 import json
-import math
 import os
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from functools import partial
 from typing import NamedTuple
 
 from manyarms._util import memory
 from manyarms._util.errors import explaining_broken_pools
-from manyarms.policies.base import BuiltIn
 from manyarms.results.result import Result, joined
 from manyarms.simulation import worker
 from manyarms.simulation.job import Job, thread_count
-from manyarms.simulation.progress import TIMING_SECONDS, Progress, part
+from manyarms.simulation.progress import Report, part
 
 #: Long enough to hide the cost of sending a task, and short enough that losing one costs little.
 TASK_SECONDS = 1.0
-#: Sending a task and saving its result take milliseconds, so quicker ones would be mostly that.
-SHORTEST_SECONDS = 0.02
 MAX_TASKS_OUT = 1024
 
 #: Takes the job's place in the list, some of its replications, and their result.
@@ -36,14 +31,10 @@ def run_all(
     count: int,
     threads: int | None,
     executor: Executor | None,
-    report: Progress,
+    report: Report,
 ) -> list[Result]:
     """The first ``count`` replications of each job."""
-    width = check(jobs, count, threads, executor)
-    report.begin(
-        len(jobs) * math.ceil(count / width),
-        steady=not any(job.reservoir.skippable for job in jobs),
-    )
+    check(jobs, count, threads, executor)
     if executor is None:
         return [
             job.run(range(count), threads, part(report, index / len(jobs), 1 / len(jobs)))
@@ -84,33 +75,20 @@ class _Backlog:
         self.index, self.job, self.threads = index, job, threads
         self.ranges = deque(ranges)
         self.size = sum(map(len, self.ranges))
-        self.per_second: float | None = None
-        self.sent = 0
-        self.since = 0.0
+        self.per_second = 0.0
+        self.may_send = 1
         self.description = json.dumps(job.reservoir.describe())
         self.table = self.description if job.reservoir.rewards is None else None
 
-    def take(self) -> range | None:
-        """The next task's replications, or None to wait for a timing."""
-        if not self.ranges:
+    def take(self, seconds: float) -> range | None:
+        """About this many seconds of replications, or a single one to time if none has been."""
+        if not self.ranges or not self.may_send:
             return None
-        if not self.sent:
-            self.since = time.monotonic()
-        if self.per_second is not None:
-            # A sixteenth of the job keeps many workers busy, unless that is over in a moment.
-            seconds = min(max(self.size / 16 / self.per_second, SHORTEST_SECONDS), TASK_SECONDS)
-            size = self.per_second * seconds
-        elif math.log(self.sent + 1, 4) <= (time.monotonic() - self.since) / TASK_SECONDS * 2:
-            # No task has come back yet. The longer that takes, the slower a replication must be,
-            # so the number sent out singly doubles four times a second.
-            size = 1
-        else:
-            return None
-        size = math.ceil(size / self.threads) * self.threads
+        self.may_send -= 1
+        size = (int(self.per_second * seconds / self.threads) + 1) * self.threads
         whole = self.ranges.popleft()
         if whole[size:]:
             self.ranges.appendleft(whole[size:])
-        self.sent += 1
         return whole[:size]
 
 
@@ -119,16 +97,6 @@ class _Task(NamedTuple):
     ticket: str
     backlog: _Backlog
     replications: range
-
-
-def _time_locally(backlogs: Sequence[_Backlog], report: Progress) -> None:
-    """Tries the first job that no worker has timed. A user's own code runs only on workers."""
-    for backlog in backlogs:
-        if backlog.sent and backlog.per_second is None and isinstance(backlog.job.policy, BuiltIn):
-            report.time_locally(
-                partial(backlog.job.run, range(1), 1), steady=not backlog.job.reservoir.skippable
-            )
-            return
 
 
 def _lost_by_dask(error: BaseException | None) -> bool:
@@ -143,10 +111,14 @@ def distribute(
     executor: Executor,
     threads: int,
     receive: Receive,
-    report: Progress,
+    report: Report,
     tasks_out: int = MAX_TASKS_OUT,
 ) -> None:
     """Run each job's ranges of replications, and pass on the parts in the order they finish.
+
+    Nobody knows the number of workers, or at first how long a replication takes. So a job sends
+    two tasks for each that comes back, and one more whenever it has waited for a tenth of a second.
+    A task lasts as long as the run has so far, up to a second.
 
     Tasks name their table and do not carry it. A worker that lacks it says so, and the task goes
     out again with the table. An executor cannot address a worker, but the one that lacks a table
@@ -175,13 +147,17 @@ def distribute(
         return task.number
 
     tickets: list[str] = []
-    heard, timed_here = time.monotonic(), False
+    started = time.monotonic()
     try:
         while finished < total:
+            seconds = min(time.monotonic() - started, TASK_SECONDS)
             for backlog in backlogs:
-                while len(out) < tasks_out and (replications := backlog.take()):
+                while len(out) < tasks_out and (replications := backlog.take(seconds)):
                     send(backlog, replications)
             ready = wait(out, timeout=0.1, return_when=FIRST_COMPLETED).done
+            if not ready:
+                for backlog in backlogs:
+                    backlog.may_send += 1
             # `wait` never returns the futures that shutdown(cancel_futures=True) has cancelled.
             cancelled = {future for future in out if future.cancelled()}
             ready -= cancelled
@@ -193,6 +169,7 @@ def distribute(
                     send(backlog, replications)
                 elif isinstance(answer := future.result(), worker.Done):
                     backlog.per_second = len(replications) / max(answer.seconds, 1e-6)
+                    backlog.may_send += 2
                     job = backlog.job
                     result = dataclasses.replace(
                         answer.result, policy=job.policy, reservoir=job.reservoir
@@ -207,11 +184,6 @@ def distribute(
                 raise RuntimeError("the executor cancelled a task: it was shut down, or was lost")
             running = sum(worker.watched[t.ticket][0] * len(t.replications) for t in out.values())
             report((finished + running) / total)
-            if ready or running:
-                heard = time.monotonic()
-            elif time.monotonic() > heard + TIMING_SECONDS and not timed_here:
-                timed_here = True
-                _time_locally(backlogs, report)
     finally:
         for future in out:
             future.cancel()

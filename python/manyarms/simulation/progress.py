@@ -1,12 +1,12 @@
 """Progress, shown as a bar on a terminal or passed to the user's function."""
 
+import math
 import sys
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, Self
 
 from manyarms._util import checks
-from manyarms.simulation.pace import Pace, duration
 
 #: Takes the share of the work that is done, from 0 to 1.
 Report = Callable[[float], object]
@@ -16,6 +16,7 @@ ProgressOption = bool | Report | None
 LONG_SECONDS = 3600.0
 TIMING_SECONDS = 3.0
 _BAR_DELAY = 0.3
+_UNITS = (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
 
 def ignore(share: float) -> None:
@@ -27,8 +28,12 @@ def part(report: Report, start: float, size: float) -> Report:
     return lambda share: report(start + share * size)
 
 
-class _Timed(Exception):
-    """Ends a trial run."""
+def duration(seconds: float) -> str:
+    """In the largest unit of which it has at least two, to two digits."""
+    unit, size = next((pair for pair in _UNITS if seconds >= 2 * pair[1]), _UNITS[-1])
+    if round(seconds) <= 1:
+        return "a second"
+    return f"{float(f'{seconds / size:.2g}'):,.0f} {unit}"
 
 
 class Progress:
@@ -46,44 +51,39 @@ class Progress:
         self._draws = self._may_announce and (option is not None or sys.stderr.isatty())
         self._delay = _BAR_DELAY if option is None else 0
         self._bar: Any = None
-        self.begin(1)
+        self.begin()
 
-    def begin(self, batches: float, done: float = 0, steady: bool = False) -> None:
+    def begin(self, done: float = 0) -> None:
         """Start the clock. ``done`` is the share that earlier runs finished."""
-        self._pace = Pace(batches, steady)
         self._done = done
+        self._started = time.monotonic()
+        self._paced_at = self._pace = 0.0
+        self._steady = False
 
     def __call__(self, share: float) -> None:
         overall = 1 - (1 - self._done) * (1 - share) if self._done else share
         self._function(overall)
-        self._pace.add(share)
-        left = self._pace.seconds_left()
-        if self._pace.elapsed >= TIMING_SECONDS:
-            self._announce("this run will take about {} more", left)
-        if self._draws and self._pace.elapsed >= self._delay:
-            self._draw(overall, "" if left is None else f"about {duration(left)} left")
-
-    def time_locally(self, run: Callable[[Report], object], steady: bool) -> None:
-        """Time the start of one replication here, since other processes report nothing of one."""
-        pace = Pace(steady=steady)
-
-        def report(share: float) -> None:
-            pace.add(share)
-            if pace.elapsed >= TIMING_SECONDS:
-                self._announce("one replication would take about {} here", pace.seconds_left())
-                raise _Timed
-
-        if self._may_announce:
-            with suppress(_Timed, MemoryError):  # the workers may have more memory
-                run(report)
-
-    def _announce(self, words: str, seconds: float | None) -> None:
-        if self._may_announce and seconds is not None and seconds > LONG_SECONDS:
+        elapsed = time.monotonic() - self._started
+        left = self._seconds_left(share, elapsed)
+        if self._may_announce and elapsed >= TIMING_SECONDS and left > LONG_SECONDS:
             self._may_announce = False
-            message = words.format(duration(seconds))
-            print(
-                f"manyarms: at this pace, {message}; Ctrl-C stops it", file=sys.stderr, flush=True
-            )
+            message = f"at this pace, this run will take about {duration(left)} more"
+            print(f"manyarms: {message}; Ctrl-C stops it", file=sys.stderr, flush=True)
+        if self._draws and elapsed >= self._delay:
+            self._draw(overall, f"about {duration(left)} left" if left else "")
+
+    def _seconds_left(self, share: float, elapsed: float) -> float:
+        """From the work done so far, or 0 unless its pace held while the time last doubled.
+
+        The sweep plays rounds ever faster, so its first seconds would predict hours for a run of
+        minutes.
+        """
+        if share <= 0 or elapsed <= 0:
+            return 0
+        if elapsed >= 2 * self._paced_at:
+            self._steady = math.isclose(share / elapsed, self._pace, rel_tol=0.2)
+            self._paced_at, self._pace = elapsed, share / elapsed
+        return elapsed * (1 - share) / share if self._steady else 0
 
     def _draw(self, share: float, left: str) -> None:
         if self._bar is None:

@@ -99,8 +99,7 @@ def _run_missing(
     distinct = list(by_folder.values())
     work = [(parts.job, parts.missing) for parts in distinct]
     left = sum(len(gap) for parts in distinct for gap in parts.missing)
-    steady = not any(job.reservoir.skippable for job, _ in work)
-    report.begin(max(left / width, 1), done=1 - left / (count * len(work)), steady=steady)
+    report.begin(done=1 - left / (count * len(work)))
 
     def receive(index: int, replications: range, result: Result) -> None:
         distinct[index].add(replications, result)
