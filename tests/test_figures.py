@@ -10,6 +10,7 @@ from study_support import UNIFORM
 
 import manyarms as ma
 from manyarms.cli import main
+from manyarms.results.metrics import METRICS, Estimate, Metric
 
 STUDY = {
     "horizon": 300,
@@ -113,6 +114,46 @@ def test_figures_against_a_policys_and_a_reservoirs_setting(tmp_path):
         "UCBV, beta=2",
         "KLAIR, beta=2",
     ]
+
+
+def test_every_result_is_on_a_figure_against_a_setting(tmp_path):
+    def drawn(folder, policies):
+        found = ma.run_study(STUDY, tmp_path / folder, policies=policies, reservoirs={"beta": 1})
+        ax = found.plot(axes(), against="growth")
+        heights = {y for line in ax.lines for y in line.get_ydata()}
+        means = [result.regret[:, -1].mean() for result in found["beta=1"].values()]
+        assert sorted(heights) == pytest.approx(sorted(means))
+        return list(curves(ax))
+
+    swept = [{"policy": "ucb-air"}, {"policy": "ucb-air", "growth": [0.3, 0.4]}]
+    assert drawn("swept", swept) == ["UCBAIR, growth not set", "UCBAIR"]
+    clashing = [
+        {"name": "a", "policy": "ucb-air", "growth": 0.3},
+        {"name": "b", "policy": "ucb-air", "growth": 0.3, "exploration": 0},
+        {"name": "c", "policy": "ucb-air", "growth": 0.4},
+    ]
+    assert drawn("clashing", clashing) == ["a", "b", "c"]
+
+
+def test_a_new_metric_needs_only_its_entry(tmp_path, monkeypatch):
+    def extremes(samples):
+        return Estimate(samples.mean(axis=0), samples.min(axis=0), samples.max(axis=0))
+
+    metric = Metric("pulls an arm", lambda result: result.times / result.arms, extremes)
+    monkeypatch.setitem(METRICS, "per_arm", metric)
+    found = ma.run_study(
+        STUDY, tmp_path, metrics="per-arm", figures="svg", box=True, against="beta"
+    )
+    results = found["beta=1"]
+    assert [ends[-1] for ends in results["UCBV arms=2"].estimate("per_arm")] == [150] * 3
+    assert results["UCBV arms=40"].quantiles("per_arm", 0.5)[-1] == 7.5
+    assert results.difference("UCBV arms=2", metric="per_arm").mean[-1] == 142.5
+    ax = results["KLAIR"].plot(axes(), metric="per_arm")
+    highest = ax.collections[0].get_paths()[0].vertices[:, 1].max()
+    assert highest == (results["KLAIR"].times / results["KLAIR"].arms).max()
+    assert ["pulls an arm" in path.read_text() for path in tmp_path.glob("*.svg")] == [True] * 5
+    figure = str(tmp_path / "a.svg")
+    assert main(["plot", str(tmp_path / "1-beta-1.npz"), figure, "--metric", "per-arm"]) == 0
 
 
 def test_varied_settings_are_columns(tmp_path):

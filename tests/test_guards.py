@@ -31,12 +31,12 @@ def test_out_replaces_only_the_same_run_unless_forced(tmp_path, monkeypatch, cap
         "--beta 2": "reservoir",
         "--seed 1 --replications 3": "replications",
         "--checkpoints 2": "checkpoints",
-        "--keep-arms": "--keep-arms",
+        "--keep-arms": "keep_arms",
         "--policy klair": "policy",
         "--policy ucb-air --policy klair": "policies",
     }.items():
         assert main([*run, *flags.split()]) == 1
-        assert f"a.npz holds another run, which differs in its {cause}:" in capsys.readouterr().err
+        assert f"a.npz holds another run ({cause}" in capsys.readouterr().err
     assert (tmp_path / "a.npz").read_bytes() == before
     assert main([*run, "--seed", "2", "--force"]) == 0
     assert ma.load("a.npz").seed == 2

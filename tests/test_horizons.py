@@ -53,6 +53,19 @@ def test_an_anytime_policy_runs_once(monkeypatch):
     assert ran == [(ma.UCBAIR, 1000), *((ma.UCBF, horizon) for horizon in HORIZONS)]
 
 
+@pytest.mark.parametrize(("horizon", "built"), [(1000, [1000]), (HORIZONS, HORIZONS)])
+def test_the_cores_policy_is_built_once_for_each_horizon(horizon, built, monkeypatch):
+    horizons, to_core = [], ma.UCBF.to_core
+
+    def counting(policy, problem):
+        horizons.append(problem.horizon)
+        return to_core(policy, problem)
+
+    monkeypatch.setattr(ma.UCBF, "to_core", counting)
+    ma.simulate(ma.UCBF(), UNIFORM, horizon, replications=3, rng=1)
+    assert sorted(horizons) == built
+
+
 def test_every_interface_gives_the_same_arrays(tmp_path, capsys):
     policies = {"Greedy": ma.Greedy(), "UCBAIR": ma.UCBAIR()}
     options, shares = {"replications": 5, "rng": 3}, []

@@ -65,12 +65,17 @@ def test_every_policy_is_checked_before_any_runs(policies, message, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    "change",
-    [{"rng": 2}, {"replications": 2}, {"checkpoints": 3}, {"reservoir": ma.PowerReservoir(2)}],
+    ("change", "words"),
+    [
+        ({"rng": 2}, "seed 1 there, 2 here"),
+        ({"replications": 2}, "replications 1 there, 2 here"),
+        ({"checkpoints": 3}, "checkpoints"),
+        ({"reservoir": ma.PowerReservoir(2)}, "reservoir: beta 1.0 there, 2.0 here"),
+    ],
 )
-def test_unpaired_results_make_no_comparison(change):
+def test_unpaired_results_make_no_comparison(change, words):
     base = {"policy": ma.UCBAIR(), "reservoir": UNIFORM, "horizon": 50, "rng": 1}
-    with pytest.raises(ValueError, match="differ in their"):
+    with pytest.raises(ValueError, match=f"'b' cannot be paired with 'a' .{words}"):
         ma.Comparison({"a": ma.simulate(**base), "b": ma.simulate(**base | change)})
 
 

@@ -95,7 +95,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         (lambda h, a: h.update(format="other"), "not a manyarms result"),
         (lambda h, a: h.update(kind="result"), "2 results"),
         (lambda h, a: h["results"][1].update(name="two"), "one name"),
-        (lambda h, a: h["results"][1]["metadata"].update(seed="9"), "differ in their seed"),
+        (lambda h, a: h["results"][1]["metadata"].update(seed="9"), "cannot be paired.*seed"),
         (lambda h, a: a.pop("1/means"), "1/means"),
         (lambda h, a: a.update({"0/regret": a["0/regret"][:1]}), "regret has the wrong"),
         (lambda h, a: a.update({"0/regret": a["0/regret"] * np.nan}), "impossible"),

@@ -12,6 +12,7 @@ import sys
 
 import matplotlib
 import pytest
+from matplotlib.figure import Figure
 from study_support import (
     AWKWARD_NAMES,
     EXAMPLES,
@@ -150,6 +151,26 @@ def test_somebody_elses_files_are_left_alone(study, out, name):
     with pytest.raises(ValueError, match=name):
         ma.run_study(study, out)
     assert (out / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["1-arms.regret.svg", "against-beta.regret.svg", "2-beta-2.npz"])
+def test_a_file_that_the_study_did_not_write_is_neither_replaced_nor_moved(study, out, name):
+    ma.run_study(study, out)
+    Figure().savefig(out / name, format="svg")
+    mine = (out / name).read_bytes()
+    reservoirs = [{"name": "arms", "beta": 1}, {"beta": 2}]
+    with pytest.raises(ValueError, match=f"{name} is not this study's"):
+        ma.run_study(study, out, reservoirs=reservoirs, figures="svg", against="beta")
+    ma.run_study(study, out, replications=1)
+    assert (out / name).read_bytes() == mine
+
+
+def test_a_built_in_policy_keeps_its_runs_under_a_new_name(study, out, ran):
+    old = ma.run_study(study, out)["arms"]
+    ran.clear()
+    study.write_text(STUDY.replace('"V"', '"W"'))
+    assert_same(ma.run_study(study, out)["arms"]["W"], old["V"])
+    assert not ran
 
 
 def test_an_output_that_cannot_be_written_is_found_first(study, ran):

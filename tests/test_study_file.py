@@ -9,8 +9,7 @@ from study_support import EXAMPLES, FIXTURES
 
 import manyarms as ma
 from manyarms._util.errors import Problems
-from manyarms.study.document import MAX_BYTES
-from manyarms.study.file import read_study
+from manyarms.study.file import MAX_BYTES, read_study
 
 AIR = '{policy = "ucb-air", growth = 0.5}'
 
@@ -27,7 +26,11 @@ def read(folder, top="horizon = 100", policies=AIR, reservoirs="{beta = 1}"):
 
 
 def reservoirs(study):
-    return {name: next(iter(jobs.values())).reservoir for name, jobs in study.jobs.items()}
+    return {name: point.made for name, point in study.reservoirs.items()}
+
+
+def policies(study):
+    return {name: point.made for name, point in study.policies.items()}
 
 
 def test_lists_span_a_grid(folder):
@@ -37,7 +40,7 @@ def test_lists_span_a_grid(folder):
         '{name = "F", policy = "UCBF", beta = 1, growth = [0.25]}',
         reservoirs="{beta = [1, 2], best_mean = [0.5, 1], concentration = 4}",
     )
-    assert study.policies == {
+    assert policies(study) == {
         "UCBV arms=10 exploration=log": ma.UCBV(arms=10, exploration="log"),
         "UCBV arms=10 exploration=[1.0, 2.0]": ma.UCBV(arms=10, exploration=[1, 2]),
         "F growth=0.25": ma.UCBF(beta=1, growth=0.25),
@@ -51,7 +54,7 @@ def test_lists_span_a_grid(folder):
 
 def test_a_list_of_policies_shares_its_settings(folder):
     study = read(folder, policies='{policy = ["klair", "imoss"], growth = 0.25}')
-    assert list(study.policies.values()) == [ma.KLAIR(growth=0.25), ma.IMOSS(growth=0.25)]
+    assert list(policies(study).values()) == [ma.KLAIR(growth=0.25), ma.IMOSS(growth=0.25)]
 
 
 def test_tables_are_found_beside_the_file_with_all_their_options(folder):

@@ -1,10 +1,8 @@
-"""Study folders across releases, and studies that hold Python objects."""
+"""Study folders across releases."""
 
-import copy
-import dataclasses
+import json
 import shutil
 
-import numpy as np
 import pytest
 from study_support import FIXTURES, UNIFORM, Alternate, assert_same
 
@@ -67,6 +65,63 @@ def test_a_folder_and_a_result_of_version_2_open(tmp_path, ran):
     assert (new["UCBF growth=0.5"].regret[:2] == old["UCBF growth=0.5"].regret).all()
 
 
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_each_version_tells_its_outputs_from_other_files(tmp_path, version):
+    out = shutil.copytree(FIXTURES / f"study-v{version}", tmp_path / "out")
+    (out / "1-uniform.notes.txt").write_text("mine")
+    outputs = ["1-uniform.npz", "summary.csv"]
+    if version < 3:  # they are known by their names
+        outputs += ["1-uniform.arms-box.pdf", "against-growth.simple_regret.svg"]
+        for name in outputs[2:]:
+            (out / name).touch()
+    old = ma.load(out / "1-uniform.npz")
+    new = ma.run_study(FIXTURES / f"study-v{version}.toml", out, replications=1)["uniform"]
+    assert [new[name].regret.tolist() for name in old] == [
+        r.regret[:1].tolist() for r in old.values()
+    ]
+    assert sorted(path.name for path in out.glob("earlier-1/*")) == sorted(outputs)
+    assert (out / "1-uniform.notes.txt").read_text() == "mine"
+    manifest = json.loads((out / "study.json").read_text())
+    assert (manifest["version"], manifest["outputs"]) == (3, outputs[:2])
+
+
+def test_a_folder_of_version_3_resumes_and_a_later_one_is_refused(tmp_path, ran):
+    out = shutil.copytree(FIXTURES / "study-v3", tmp_path / "out")
+    ma.run_study(FIXTURES / "study-v3.toml", out, replications=3)
+    assert ran == [2]
+    manifest = out / "study.json"
+    manifest.write_text(manifest.read_text().replace('"version": 3', '"version": 4'))
+    with pytest.raises(ValueError, match="newer format"):
+        ma.run_study(FIXTURES / "study-v3.toml", out)
+
+
+def test_a_python_policy_that_0_2_0_ran_is_checked_and_resumed(tmp_path, ran, monkeypatch):
+    out = shutil.copytree(FIXTURES / "python-v2", tmp_path / "out")
+    study, before = STUDY | {"policies": {"mine": Alternate()}}, contents(out)
+    monkeypatch.setattr("manyarms.study.run.REPLAY_SECONDS", 1e9)
+    with monkeypatch.context() as patch:
+        patch.setattr(Alternate, "recommend", lambda self: self.arms - 1)
+        with pytest.raises(ValueError, match="no longer repeats"):
+            ma.run_study(study, out, checkpoints=1)
+    assert contents(out) == before
+    ran.clear()
+    result = ma.run_study(study, out, checkpoints=1, replications=3)["arms"]["mine"]
+    assert ran == [0, 1, 2]
+    assert_same(
+        result, ma.simulate(Alternate(), UNIFORM, 100, checkpoints=1, replications=3, rng=1)
+    )
+
+
+def test_runs_of_an_earlier_revision_load_though_they_cannot_be_replayed(
+    tmp_path, monkeypatch, ran
+):
+    study = STUDY | {"policies": [Alternate()]}
+    old = ma.run_study(study, tmp_path)
+    monkeypatch.setattr(ma.Bernoulli, "revision", 999)
+    assert_same(ma.run_study(study, tmp_path), old)
+    assert sorted(ran) == [0, 1]
+
+
 def test_another_package_version_resumes(tmp_path, ran, monkeypatch):
     ma.run_study(STUDY, tmp_path)
     monkeypatch.setattr("manyarms.simulation.job.VERSION", "9.0.0")
@@ -78,8 +133,8 @@ def test_another_package_version_resumes(tmp_path, ran, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "words", "closes_the_reservoir"),
     [
-        ("manyarms.UCBAIR.revision", "policy's revision", False),
-        ("manyarms.Bernoulli.revision", "rewards' revision", True),
+        ("manyarms.UCBAIR.revision", "policy_revision", False),
+        ("manyarms.Bernoulli.revision", "rewards_revision", True),
         ("manyarms._core.TAPE_VERSION", "tape_version", True),
     ],
 )
@@ -100,57 +155,3 @@ def test_a_new_revision_refuses_only_additions(
         assert ma.run_study(STUDY, tmp_path, reservoirs={"beta": 1}, replications=3)
     else:
         assert len(ma.run_study(STUDY, tmp_path, policies=more)["arms"]) == 3
-
-
-@dataclasses.dataclass
-class Listed(Alternate):
-    """Its description leaves the list out."""
-
-    sizes: list
-
-    def start(self, horizon, rng):
-        return Alternate(self.sizes[0]).start(horizon, rng)
-
-
-def test_a_mapping_holds_python_policies_and_spans_their_settings(tmp_path):
-    policies = [
-        {"policy": Alternate, "arms": range(2, 4)},
-        {"name": "four", "policy": Listed([4])},
-        {"name": "five", "policy": Listed([5])},
-    ]
-    reservoirs = {"beta": 1, "rewards": ma.Beta(3)}
-    (results,) = ma.run_study(STUDY, tmp_path, policies=policies, reservoirs=reservoirs).values()
-    expected = {"Alternate arms=2": 2, "Alternate arms=3": 3, "four": 4, "five": 5}
-    expected = {name: Alternate(arms) for name, arms in expected.items()}
-    reservoir = ma.PowerReservoir(1, rewards=ma.Beta(3))
-    assert_same(results, ma.compare(expected, reservoir, 100, replications=2, rng=1))
-
-
-def test_an_edited_class_is_not_the_same_policy(tmp_path, monkeypatch, ran):
-    for _ in range(2):
-        ma.run_study(STUDY, tmp_path, policies=[Alternate()])
-    assert len(ran) == 2
-    monkeypatch.setattr("inspect.getsource", lambda _: "class Alternate: ...")
-    with pytest.raises(ValueError, match=r"Alternate\(arms=3\): code"):
-        ma.run_study(STUDY, tmp_path, policies=[Alternate()])
-
-
-class Weighted(Alternate):
-    def __init__(self, weights):
-        super().__init__()
-        self.weights = weights
-
-
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [([1, 2], [1, 3]), (np.zeros(2000), np.eye(1, 2000, 999)[0]), (shutil.copy, shutil.move)],
-)
-def test_another_list_or_function_is_not_the_same_policy(tmp_path, first, second):
-    def run(weights):
-        study = {"horizon": 9, "policies": [Weighted(weights)], "reservoirs": {"beta": 1}}
-        return ma.run_study(study, tmp_path, figures=[], replications=1)
-
-    run(first)
-    run(copy.copy(first))
-    with pytest.raises(ValueError, match=": arguments "):
-        run(second)

@@ -26,7 +26,7 @@ void attend(const Job& job, const py::function& progress, const Work& work) {
   work(poll);
 }
 
-py::tuple columns(const std::vector<ArmSummary>& arms) {
+py::tuple as_arrays(const std::vector<ArmSummary>& arms) {
   const auto column = [&]<class T>(T ArmSummary::* field) {
     Array<T> values(static_cast<py::ssize_t>(arms.size()));
     std::ranges::transform(arms, values.mutable_data(), field);
@@ -39,18 +39,21 @@ py::tuple columns(const std::vector<ArmSummary>& arms) {
 py::tuple run_simulate(const Job& job, py::ssize_t replications, bool keep_arms,
                        const py::function& progress) {
   const Visit visit;
-  const std::vector<py::ssize_t> shape{replications, static_cast<py::ssize_t>(job.times.size())};
-  Array<double> regret(shape);
-  Array<double> simple_regret(shape);
-  Array<i64> arms(shape);
-  Array<i64> stopped(replications);
+  Report report;
+  py::dict columns;
+  report.each_column([&]<class T>(const char* name, std::span<T>& column, Report::Per per) {
+    std::vector<py::ssize_t> shape{replications};
+    if (per == Report::Per::checkpoint) shape.push_back(std::ssize(job.times));
+    Array<T> values(shape);
+    column = mutable_view(values);
+    columns[name] = values;
+  });
   std::vector<std::vector<ArmSummary>> final_arms(keep_arms ? replications : 0);
-  const Report report{mutable_view(regret), mutable_view(simple_regret), mutable_view(arms),
-                      mutable_view(stopped), final_arms};
+  report.final_arms = final_arms;
   attend(job, progress, [&](const Poll& poll) { simulate(job, report, poll); });
   py::list kept;
-  for (auto& records : final_arms) kept.append(columns(std::exchange(records, {})));
-  return py::make_tuple(regret, simple_regret, arms, stopped, kept);
+  for (auto& arms : final_arms) kept.append(as_arrays(std::exchange(arms, {})));
+  return py::make_tuple(columns, kept);
 }
 
 py::tuple run_trace(const Job& job, const py::function& progress) {
@@ -63,7 +66,7 @@ py::tuple run_trace(const Job& job, const py::function& progress) {
   std::vector<ArmSummary> final_arms;
   attend(job, progress,
          [&](const Poll& poll) { final_arms = trace(job, arms_view, rewards_view, poll); });
-  return py::make_tuple(arms, rewards, columns(final_arms));
+  return py::make_tuple(arms, rewards, as_arrays(final_arms));
 }
 
 }  // namespace

@@ -139,11 +139,7 @@ class Group {
   void record(const Run& run, const Ledger& member, std::size_t column) {
     if (report_ == nullptr) return;
     const u64 row = member.draws.replication() - job_.first_replication;
-    const std::size_t cell = row * job_.times.size() + column;
-    const Standing standing = member.standing(run.recommend());
-    report_->regret[cell] = standing.regret;
-    report_->simple_regret[cell] = standing.simple_regret;
-    report_->arms[cell] = standing.arms_tried;
+    report_->record(row * job_.times.size() + column, member.standing(run.recommend()));
     if (!finished(member)) return;
     report_->stopped[row] = static_cast<i64>(run.stopped());
     if (!report_->final_arms.empty()) report_->final_arms[row] = records(member);

@@ -20,17 +20,14 @@ from manyarms.reservoirs.distribution import DistributionReservoir
 from manyarms.reservoirs.finite import FiniteReservoir
 from manyarms.reservoirs.power import PowerReservoir
 from manyarms.reservoirs.table import TableReservoir
-from manyarms.results.comparison import Comparison
 from manyarms.results.rate import fit_rate
-from manyarms.results.result import Result
-from manyarms.results.storage import load
+from manyarms.results.result import Comparison, Result, load
 from manyarms.rewards.custom import CustomRewards
 from manyarms.rewards.laws import Bernoulli, Beta, Gaussian
 from manyarms.simulation.compare import compare
 from manyarms.simulation.simulate import simulate
 from manyarms.simulation.trace import Trace, trace
-from manyarms.study.results import StudyResults
-from manyarms.study.run import run_study
+from manyarms.study.run import StudyResults, run_study
 from manyarms.theory.bound import lower_bound
 from manyarms.theory.tail import estimate_beta
 

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from enum import Enum
-from typing import Never, type_check_only
+from typing import Any, Never, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,7 +107,7 @@ class Job(metaclass=_Bound):
     ) -> None: ...
     def simulate(
         self, replications: int, keep_arms: bool, progress: Callable[[float], object]
-    ) -> tuple[_Floats, _Floats, _Ints, _Ints, list[_Arms]]: ...
+    ) -> tuple[dict[str, NDArray[Any]], list[_Arms]]: ...
     def trace(self, progress: Callable[[float], object]) -> tuple[_Ints, _Floats, _Arms]: ...
 
 _Asked = tuple[int, int, bool, str | None]

@@ -1,4 +1,4 @@
-"""The ``manyarms`` command. Each subcommand is one function, in a file of its name."""
+"""The ``manyarms`` command. Each subcommand is one function."""
 
 import errno
 import io
@@ -30,7 +30,8 @@ def _app(first_word: str) -> "App":
     )
     # Loading every command would take longer than some of them run.
     for name in [first_word] if first_word in _COMMANDS else _COMMANDS:
-        app.command(getattr(import_module(f"manyarms.cli.{name}"), name))
+        module = "simulations" if name in ("run", "show", "plot") else name
+        app.command(getattr(import_module(f"manyarms.cli.{module}"), name))
     return app
 
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from manyarms.results.record import Record
 from manyarms.theory.bound import lower_bound
 from manyarms.theory.exponents import exponents
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from manyarms.results.result import Result
 
 #: The ``gid`` of these lines begins with this.
 GUIDE = "manyarms-guide"
@@ -22,7 +23,7 @@ GUIDE = "manyarms-guide"
 _POINTS = 16
 
 
-def draw_bound(ax: "Axes", results: Sequence[Record]) -> None:
+def draw_bound(ax: "Axes", results: Sequence["Result"]) -> None:
     """Theorem 3's lower bound."""
     first, last, reservoir = int(results[0].times[0]), results[0].horizon, results[0].reservoir
     assert reservoir is not None
@@ -35,7 +36,7 @@ def draw_bound(ax: "Axes", results: Sequence[Record]) -> None:
     ax.plot(times, bounds, style, color="0.45", linewidth=3, label=label, gid=f"{GUIDE}-bound")
 
 
-def draw_slope(ax: "Axes", results: Sequence[Record]) -> None:
+def draw_slope(ax: "Axes", results: Sequence["Result"]) -> None:
     """A curve with Theorem 4's power of the horizon, which is straight on log axes."""
     powers = exponents(results[0].metadata["reservoir"])
     assert powers is not None
@@ -48,12 +49,9 @@ def draw_slope(ax: "Axes", results: Sequence[Record]) -> None:
     if len(comparable) < len(results):
         label += ",\nnot for the runs that were told n"
     first, last = int(results[0].times[0]), results[0].horizon
-    times = np.geomspace((first * last) ** 0.5, last, 2 if _is_log_log(ax) else _POINTS)
+    straight = ax.get_xscale() == ax.get_yscale() == "log"
+    times = np.geomspace((first * last) ** 0.5, last, 2 if straight else _POINTS)
     # The theorem's constant is unknown, so the line just floats above the curves.
     highest = max(result.regret[:, -1].mean() for result in comparable)
     heights = 2 * highest * (times / last) ** powers.upper
     ax.plot(times, heights, color="0.2", lw=1, dashes=(8, 3), label=label, gid=f"{GUIDE}-slope")
-
-
-def _is_log_log(ax: "Axes") -> bool:
-    return ax.get_xscale() == ax.get_yscale() == "log"

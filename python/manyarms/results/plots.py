@@ -1,6 +1,6 @@
 """Results as figures: curves over time, curves against a setting, and box plots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,16 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from manyarms._util.extras import require
-from manyarms.config.calls import shown
-from manyarms.results import guides, styles, varied
-from manyarms.results.drawing import Drawing
-from manyarms.results.record import Grid, Record
-from manyarms.results.statistics import METRICS, Estimate, estimate
+from manyarms.config import calls
+from manyarms.results import guides, styles
+from manyarms.results.drawing import OPTIONS, Drawing, setting_for
+from manyarms.results.metrics import METRICS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from manyarms.results.result import ByReservoir, Result
+
 Style = Mapping[str, Any]
+#: Curves by label. Each has results by their value of a setting, which is None if they lack it.
+Series = dict[str, dict[Any, "Result"]]
 
 _CURVE = "manyarms-curve"
 _MOST_MARKERS = 12
@@ -25,22 +28,71 @@ _MOST_MARKERS = 12
 _LOG_SPAN = 20
 
 
-def draw(grid: Grid, ax: "Axes | None", drawing: Drawing, style: Style, suffix: str = "") -> "Axes":
-    """Add the results to ``ax``, or to a new figure. ``suffix`` follows each label."""
+def plot(self: Any, ax: "Axes | None" = None, *, label: str | None = None, **style: Any) -> "Axes":
+    """Draw the mean against time, with its 95% band. Needs the ``plot`` extra.
+
+    Parameters
+    ----------
+    ax
+        The axes to draw on, which are returned. By default, those of a new figure.
+    metric
+        ``"regret"``, ``"simple_regret"`` or ``"arms"``.
+    label
+        For the legend: in place of a single policy's name, or after each of several.
+    bound
+        Also draw `lower_bound`.
+    slope
+        Also draw a line with the slope of Theorem 4. The reservoir must have a ``beta``.
+    quantiles
+        Two levels, such as ``(0.05, 0.95)``. The band then lies between these quantiles of
+        the replications, and a box's whiskers end at them.
+    box
+        Draw a box plot of the replications at the horizon instead.
+    against
+        Draw the mean at the horizon against this setting of a study, such as ``"beta"``.
+    xscale, yscale
+        ``"log"`` or ``"linear"``. The default is log, except for a setting whose values span
+        less than a factor of 20.
+    **style
+        Passed to matplotlib for each curve or box, such as ``color`` or ``linestyle``.
+
+    Examples
+    --------
+    >>> import manyarms as ma
+    >>> ax = ma.simulate(ma.UCBAIR(), ma.PowerReservoir(1), 1000, rng=1).plot()
+    >>> ax.get_xscale(), ax.get_ylabel()
+    ('log', 'regret')
+    """
+    drawing = Drawing(**{name: style.pop(name) for name in OPTIONS if name in style})
+    return draw(self.by_reservoir(), ax, drawing, style, label)
+
+
+def draw(
+    by_reservoir: "ByReservoir",
+    ax: "Axes | None",
+    drawing: Drawing,
+    style: Style,
+    label: str | None = None,
+) -> "Axes":
+    """Add the results to ``ax``, or to a new figure."""
     if isinstance(ax, str):
         raise TypeError(f"ax must be matplotlib axes; for a metric, write metric={ax!r:.60}")
-    named = {
-        f"{name}, {reservoir}" if len(grid) > 1 else name: result
-        for reservoir, row in grid.items()
+    named: dict[str, Any] = {
+        f"{name}, {reservoir}" if len(by_reservoir) > 1 else name: result
+        for reservoir, row in by_reservoir.items()
         for name, result in row.items()
     }
     results = list(named.values())
     drawing.check(results[0].metadata["reservoir"], results[0].reservoir is not None)
-    if len(grid) > 1 and (drawing.bound or drawing.slope):
+    if len(by_reservoir) > 1 and (drawing.bound or drawing.slope):
         raise ValueError("bound and slope belong to one reservoir: plot that one's comparison")
-    column = None
+    setting = None
     if drawing.against is not None:
-        column = varied.column_for(drawing.against, varied.columns(grid))
+        setting = setting_for(drawing.against, (name for r in results for name in r.settings))
+        apart = {name: {result.settings.get(setting): result} for name, result in named.items()}
+        named = _series(by_reservoir, setting) or apart
+    if label is not None:
+        named = {label if len(results) == 1 else f"{n}, {label}": each for n, each in named.items()}
     new_figure = ax is None
     if ax is None:
         ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
@@ -52,15 +104,14 @@ def draw(grid: Grid, ax: "Axes | None", drawing: Drawing, style: Style, suffix: 
     ax.grid(True, color="0.9")
     ax.set_axisbelow(True)
     if drawing.box:
-        _boxes(ax, {name + suffix: result for name, result in named.items()}, drawing, style)
+        _boxes(ax, named, drawing, style)
         return ax
-    if column is None:
-        _over_time(ax, {name + suffix: result for name, result in named.items()}, drawing, style)
+    title = "mean " * (results[0].replications > 1) + METRICS[drawing.metric].title
+    if setting is None:
+        _over_time(ax, named, drawing, style)
     else:
-        series = {name + suffix: each for name, each in varied.series(grid, column).items()}
-        _against(ax, series, column, drawing, style)
-    title = "mean " * (results[0].replications > 1) + METRICS[drawing.metric]
-    title += _at_horizon(results[0]) * (column is not None)
+        _against(ax, named, setting, drawing, style)
+        title += _at_horizon(results[0])
     if drawing.quantiles is not None:
         title += "\n(bands: {:g}% to {:g}% of runs)".format(*(100 * q for q in drawing.quantiles))
     ax.set_ylabel(title)
@@ -80,48 +131,75 @@ def _means(ax: "Axes") -> NDArray[np.float64]:
     return np.concatenate([[], *curves])
 
 
-def _over_time(ax: "Axes", named: Mapping[str, Record], drawing: Drawing, style: Style) -> None:
+def _over_time(ax: "Axes", named: Mapping[str, "Result"], drawing: Drawing, style: Style) -> None:
     for name, result in named.items():
         label = styles.literal(name)
         if not result.columns_are_runs and len(result.times) > 1:
             label += f" (told n = {_rounds(result.horizon)})"
-        samples = getattr(result, drawing.metric)
-        _curve(ax, result.times, _band(samples, drawing), label, style, len(named))
+        samples = METRICS[drawing.metric].samples(result)
+        _curve(ax, result.times, samples, drawing, {"label": label, **style}, len(named))
     ax.set_xscale(drawing.xscale or "log")
     ax.set_xlabel("horizon" if result.across_horizons else "round")
 
 
-def _against(
-    ax: "Axes",
-    series: Mapping[str, Sequence[tuple[Any, Record]]],
-    column: str,
-    drawing: Drawing,
-    style: Style,
-) -> None:
-    values = list({value: None for points in series.values() for value, _ in points})
-    values = [value for value in values if value is not None]
+def _series(by_reservoir: "ByReservoir", setting: str) -> Series | None:
+    """The curves against a setting, or None if two results would fall on one point of a curve.
+
+    A curve joins the results whose names are the same once the setting is left out.
+    """
+    results = [result for named in by_reservoir.values() for result in named.values()]
+    places = [place for result in results for place in result.metadata.get("study", {}).values()]
+    names = {place["name"]: place["family"] for place in places if setting in place["settings"]}
+    # Where each has a name of its own, its class takes the place of that name.
+    stem = "kind" if len(set(names.values())) == len(names) else "family"
+
+    def without_setting(name: str, result: "Result", sort: str) -> str:
+        place = result.metadata.get("study", {}).get(sort)
+        if place is None or setting not in place["settings"]:
+            return name
+        return calls.label(
+            place[stem], {k: x for k, x in place["settings"].items() if k != setting}
+        )
+
+    policies, reservoirs = [], []
+    for reservoir, named in by_reservoir.items():
+        policies += [without_setting(name, result, "policy") for name, result in named.items()]
+        reservoirs += [without_setting(reservoir, result, "reservoir") for result in named.values()]
+    telling = [words for words in (policies, reservoirs) if len(set(words)) > 1] or [policies]
+    labels = [", ".join(filter(None, words)) for words in zip(*telling, strict=True)]
+    curves = {label for label, r in zip(labels, results, strict=True) if setting in r.settings}
+    series: Series = {}
+    for label, result in zip(labels, results, strict=True):
+        if setting not in result.settings and label in curves:
+            label += f", {setting} not set"
+        series.setdefault(label, {})[result.settings.get(setting)] = result
+    return series if sum(map(len, series.values())) == len(results) else None
+
+
+def _against(ax: "Axes", series: Series, setting: str, drawing: Drawing, style: Style) -> None:
+    values = list({x: None for points in series.values() for x in points if x is not None})
     if all(type(value) in (int, float) for value in values):
         place = {value: value for value in values}
         wide = 0 < min(values) * _LOG_SPAN <= max(values)
         ax.set_xscale(drawing.xscale or ("log" if wide else "linear"))
     else:
         place = {value: number for number, value in enumerate(values)}
-        ax.set_xticks(range(len(values)), [styles.literal(shown(value)) for value in values])
+        ax.set_xticks(range(len(values)), [styles.literal(calls.shown(value)) for value in values])
     for name, points in series.items():
-        at = {place[value]: result for value, result in points if value is not None}
-        if not at:  # it has no such setting, so it is a level line to compare with
-            at = dict.fromkeys(place.values(), points[0][1])
-        positions = sorted(at)
-        samples = np.column_stack([getattr(at[x], drawing.metric)[:, -1] for x in positions])
-        _curve(ax, positions, _band(samples, drawing), styles.literal(name), style, len(series))
-    ax.set_xlabel(styles.literal(column))
+        if None in points:  # it has no such setting, so it is a level line to compare with
+            points = dict.fromkeys(values, points[None])
+        at = sorted(points, key=place.__getitem__)
+        samples = np.column_stack([METRICS[drawing.metric].samples(points[x])[:, -1] for x in at])
+        own = {"label": styles.literal(name), **style}
+        _curve(ax, [place[x] for x in at], samples, drawing, own, len(series))
+    ax.set_xlabel(styles.literal(setting))
 
 
-def _boxes(ax: "Axes", named: Mapping[str, Record], drawing: Drawing, style: Style) -> None:
+def _boxes(ax: "Axes", named: Mapping[str, "Result"], drawing: Drawing, style: Style) -> None:
     from matplotlib.colors import to_rgba
 
     first = len(ax.patches)
-    samples = [getattr(result, drawing.metric)[:, -1] for result in named.values()]
+    samples = [METRICS[drawing.metric].samples(result)[:, -1] for result in named.values()]
     labels = [text.get_text() for text in ax.get_xticklabels()][:first]
     labels += map(styles.literal, named)
     parts = ax.boxplot(
@@ -146,31 +224,27 @@ def _boxes(ax: "Axes", named: Mapping[str, Record], drawing: Drawing, style: Sty
         range(len(labels)), labels, rotation=30 * crowded, ha="right" if crowded else "center"
     )
     ax.set_xlim(-0.5, len(labels) - 0.5)
-    title = METRICS[drawing.metric] + _at_horizon(next(iter(named.values())))
+    title = METRICS[drawing.metric].title + _at_horizon(next(iter(named.values())))
     ax.set_ylabel(f"{title}\n(◇ is the mean)")
     drawn = np.concatenate([np.asarray(line.get_ydata(), float) for line in ax.lines])
     styles.set_yscale(ax, drawing.yscale, drawn)
 
 
-def _band(samples: NDArray[Any], drawing: Drawing) -> Estimate:
-    """The mean, between the chosen quantiles or else the ends of its interval."""
-    mean = estimate(samples)
-    if drawing.quantiles is None or len(samples) == 1:
-        return mean
-    return Estimate(mean.mean, *np.quantile(samples, drawing.quantiles, axis=0))
-
-
-def _curve(ax: "Axes", x: ArrayLike, band: Estimate, label: str, style: Style, of: int) -> None:
-    """One ``of`` several curves. Their overlapping bands must stay lighter than any of them."""
-    mean, low, high = band
+def _curve(
+    ax: "Axes", x: ArrayLike, samples: NDArray[Any], drawing: Drawing, style: Style, curves: int
+) -> None:
+    """The mean, in a band between the chosen quantiles or else the ends of its interval."""
+    mean, low, high = METRICS[drawing.metric].interval(samples)
+    if drawing.quantiles is not None and len(samples) > 1:
+        low, high = np.quantile(samples, drawing.quantiles, axis=0)
     own = styles.next_style(ax, style, len(mean) > _MOST_MARKERS and bool(mean.any()))
-    (line,) = ax.plot(x, mean, **{"label": label, "gid": f"{_CURVE}-{len(ax.lines)}", **own})
+    (line,) = ax.plot(x, mean, **{"gid": f"{_CURVE}-{len(ax.lines)}", **own})
     if not np.isnan(low).all():
-        shade = min(0.18, 0.5 / of)
+        shade = min(0.18, 0.5 / curves)  # so that overlapping bands stay lighter than a curve
         ax.fill_between(x, low.clip(0), high, color=line.get_color(), alpha=shade, linewidth=0)
 
 
-def _at_horizon(result: Record) -> str:
+def _at_horizon(result: "Result") -> str:
     return f" at n = {_rounds(result.horizon)}"
 
 

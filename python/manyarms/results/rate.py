@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyarms._util import checks
+from manyarms.results.metrics import student
 from manyarms.results.result import Result
-from manyarms.results.statistics import student
 from manyarms.results.text import policy_name
 from manyarms.theory.exponents import exponents
 
@@ -119,8 +119,8 @@ def fit_rate(result: Result, *, since: float | None = None) -> RateFit:
 def _half_width(regret: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
     """Half the interval: Student's multiple of the bootstrap's standard error.
 
-    The bootstrap's own percentiles would be too close together for few replications. These are
-    resampled whole, since the checkpoints of one are far from independent.
+    The bootstrap's own percentiles would be too close together for few replications. A replication
+    is resampled whole, since its checkpoints are far from independent.
     """
     size = len(regret)
     if size < 2:

@@ -1,7 +1,8 @@
-"""Reads a result file of any version, and refuses a damaged one."""
+"""The result file: NumPy arrays and JSON in one .npz, with no pickle. Every version is read."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,47 +10,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyarms._util import checks, memory
-from manyarms._util.files import PathLike
-from manyarms.results import varied
-from manyarms.results.archive import FORMAT, VERSION
-from manyarms.results.comparison import Comparison
-from manyarms.results.record import Arms
-from manyarms.results.result import Result
+from manyarms._util.files import PathLike, replacing
+from manyarms.results.metrics import COLUMNS, Arms
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
+
+    from manyarms.results.result import Comparison, Result
+
+FORMAT = "manyarms-result"
+VERSION = 2
 
 _LARGEST_VALUE = 1e200  # far more than the largest reward times the longest horizon
 _ANYTIME_IN_VERSION_1 = ("UCBAIR", "UCBV", "KLAIR", "IMOSS", "BracketedHalving", "KLLUCB")
 
 
-class _Newer(Exception):
-    pass
+def save(self: "Result | Comparison", path: PathLike) -> None:
+    """Write one .npz file, at exactly this path, that `load` reads back.
+
+    A file that is already there is replaced only once the new one is whole.
+    """
+    entries = []
+    arrays: dict[str, Any] = {}
+    for index, (name, result) in enumerate(self.by_name().items()):
+        own = {"times": result.times, **result.columns}
+        if (kept := result.final_arms) is not None:
+            for key in Arms._fields:
+                own[key] = np.concatenate([getattr(arms, key) for arms in kept])
+            own["sizes"] = np.array([len(arms.pulls) for arms in kept], np.int64)
+        arrays |= {f"{index}/{key}": values for key, values in own.items()}
+        entries.append({"name": name, "keep_arms": kept is not None, "metadata": result.metadata})
+    kind = "comparison" if isinstance(self, Mapping) else "result"
+    header = {"format": FORMAT, "version": VERSION, "kind": kind, "results": entries}
+    arrays["metadata"] = np.array(json.dumps(header, allow_nan=False).encode())
+    with replacing(path) as file:
+        np.savez(file, **arrays)
 
 
-def load(path: PathLike) -> Result | Comparison:
-    """Read what `Result.save` or `Comparison.save` wrote.
+@contextmanager
+def reading(path: PathLike) -> Iterator[tuple[str, dict[str, dict[str, Any]]]]:
+    """The file's kind, and the fields of each of its results by name.
 
-    Built-in policies are rebuilt, and reservoirs that need no table or function of the user's.
-    Others are described in ``metadata``, with None in their place.
-    Nothing in the file is run.
-
-    Raises
-    ------
-    ValueError
-        If the file is damaged, of another kind, or in a newer format.
-    MemoryError
-        Before unpacking, if its arrays would not fit.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> import manyarms as ma
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     ma.simulate(ma.UCBV(arms=5), ma.PowerReservoir(2), 100, rng=3).save(f"{folder}/a.npz")
-    ...     result = load(f"{folder}/a.npz")
-    >>> result.policy, result.reservoir.beta, result.seed
-    (UCBV(arms=5), 2.0, 3)
+    An error in the block is reported as damage to the file.
     """
     import zipfile
 
@@ -60,18 +62,21 @@ def load(path: PathLike) -> Result | Comparison:
         try:
             with zipfile.ZipFile(file) as archive:
                 memory.room_after({f"unpacking {path}": _unpacked(archive)})
-                return _decode(lambda key: _array(archive, key))
-        except _Newer as error:
-            raise ValueError(
-                f"{path} has format version {error}, and this manyarms reads up to {VERSION}: "
-                "upgrade it"
-            ) from None
+                header = json.loads(_array(archive, "metadata").item())
+                if header["format"] != FORMAT:
+                    raise ValueError(f"its format is {header['format']!r}")
+                if (version := checks.count("version", header["version"])) <= VERSION:
+                    yield header["kind"], _results(archive, header)
+                    return
         except MemoryError:
             raise
         except Exception as error:  # zipfile, zlib, NumPy and json each have their own kinds
             raise ValueError(
                 f"{path} is damaged, or is not a manyarms result ({error!s:.120})"
             ) from error
+    raise ValueError(
+        f"{path} has format version {version}, and this manyarms reads up to {VERSION}: upgrade it"
+    )
 
 
 def _unpacked(archive: "ZipFile") -> int:
@@ -96,29 +101,18 @@ def _array(archive: "ZipFile", key: str) -> NDArray[Any]:
     return values
 
 
-def _decode(read: Callable[[str], NDArray[Any]]) -> Result | Comparison:
-    header = json.loads(read("metadata").item())
-    if header["format"] != FORMAT:
-        raise ValueError(f"its format is {header['format']!r}")
-    if checks.count("version", header["version"]) > VERSION:
-        raise _Newer(header["version"])
-    json.dumps(header, allow_nan=False)
-    entries = header["results"]
+def _results(archive: "ZipFile", header: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    json.dumps(header, allow_nan=False)  # a NaN could not be saved again
+    kind, entries = header["kind"], header["results"]
+    if kind != "comparison" and (kind, len(entries)) != ("result", 1):
+        raise ValueError(f"it has {len(entries)} results of the kind {kind!r}")
     if header["version"] == 1:
         for entry in entries:
             entry["metadata"] = _from_version_1(entry["metadata"])
-    named = {entry["name"]: _result(read, index, entry) for index, entry in enumerate(entries)}
+    named = {entry["name"]: _fields(archive, index, entry) for index, entry in enumerate(entries)}
     if len(named) != len(entries):
         raise ValueError("two results have one name")
-    comparison = Comparison(named)
-    for result in named.values():
-        repr(result)  # reads every part of the description that tables and plots use
-        varied.settings(result)
-    if header["kind"] == "comparison":
-        return comparison
-    if header["kind"] != "result" or len(named) != 1:
-        raise ValueError(f"it has {len(named)} results of the kind {header['kind']!r}")
-    return comparison[comparison.baseline]
+    return named
 
 
 def _from_version_1(metadata: dict[str, Any]) -> dict[str, Any]:
@@ -137,14 +131,14 @@ def _from_version_1(metadata: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _result(read: Callable[[str], NDArray[Any]], index: int, entry: Mapping[str, Any]) -> Result:
+def _fields(archive: "ZipFile", index: int, entry: Mapping[str, Any]) -> dict[str, Any]:
     from manyarms.config.stored import Metadata, stored_policy, stored_reservoir
 
     def array(key: str, dtype: type, *shape: int) -> NDArray[Any]:
-        values = read(f"{index}/{key}")
-        if not np.can_cast(values.dtype, dtype, "equiv") or values.shape != (
-            shape or (values.size,)
-        ):
+        """Without a shape, it must be flat."""
+        values = _array(archive, f"{index}/{key}")
+        shape = shape or (values.size,)
+        if not np.can_cast(values.dtype, dtype, "equiv") or values.shape != shape:
             raise ValueError(f"{key} has the wrong type or shape")
         signed = key.endswith("means")
         if not values.size or not (signed or 0 <= values.min() <= values.max() < _LARGEST_VALUE):
@@ -153,27 +147,23 @@ def _result(read: Callable[[str], NDArray[Any]], index: int, entry: Mapping[str,
 
     metadata = entry["metadata"]
     Metadata.model_validate(metadata)
-    times, stopped = array("times", np.int64), array("stopped", np.int64)
+    times, rows = array("times", np.int64), len(_array(archive, f"{index}/stopped"))
     if (np.diff(times, prepend=0) <= 0).any() or times[-1] != metadata["horizon"]:
         raise ValueError("times must rise to the horizon")
-    final_arms = None
+    fields: dict[str, Any] = {"times": times, "final_arms": None}
+    for name, column in COLUMNS.items():
+        shape = (rows, len(times)) if column.per_checkpoint else (rows,)
+        fields[name] = array(name, column.dtype, *shape)
     if entry["keep_arms"]:
-        ends = array("sizes", np.int64, len(stopped)).cumsum()
-        columns = (
+        ends = array("sizes", np.int64, rows).cumsum()
+        pieces = (
             np.split(array(key, np.int64 if key == "pulls" else np.float64, ends[-1]), ends[:-1])
             for key in Arms._fields
         )
-        final_arms = tuple(map(Arms, *columns))
-    shape = len(stopped), len(times)
-    return Result(
-        times=times,
-        regret=array("regret", np.float64, *shape),
-        simple_regret=array("simple_regret", np.float64, *shape),
-        arms=array("arms", np.int64, *shape),
-        stopped=stopped,
-        final_arms=final_arms,
-        seed=int(metadata["seed"]),
-        policy=stored_policy(metadata["policy"]),
-        reservoir=stored_reservoir(metadata["reservoir"]),
-        metadata=metadata,
-    )
+        fields["final_arms"] = tuple(map(Arms, *pieces))
+    return fields | {
+        "seed": int(metadata["seed"]),
+        "policy": stored_policy(metadata["policy"]),
+        "reservoir": stored_reservoir(metadata["reservoir"]),
+        "metadata": metadata,
+    }

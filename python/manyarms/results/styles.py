@@ -24,7 +24,7 @@ _LEGEND_ROWS = 20
 
 
 def next_style(ax: "Axes", overrides: Mapping[str, Any], sparse_markers: bool) -> dict[str, Any]:
-    """Keywords for a curve that looks like none on ``ax``, whoever drew those."""
+    """Keywords for a curve that looks unlike those already on ``ax``, the user's included."""
     from matplotlib import cbook, lines
 
     number = _curves_on(ax)
@@ -40,7 +40,7 @@ def next_style(ax: "Axes", overrides: Mapping[str, Any], sparse_markers: bool) -
 
 
 def continue_styles(ax: "Axes") -> None:
-    """Matplotlib's first style is much like ours, so a user's ``ax.plot`` gets the next of ours."""
+    """Give a later ``ax.plot`` our next style. Matplotlib's first would look like our first."""
     first = _curves_on(ax)
     numbers = range(first, first + len(COLOURS) * len(_DASHES))
     ax.set_prop_cycle(

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from manyarms._util.text import aligned, counted, printable
-from manyarms.results.record import Record
-from manyarms.results.statistics import Estimate, estimate, paired
+from manyarms.results.metrics import mean_interval
 from manyarms.tables.summary import reading_facts
+
+if TYPE_CHECKING:
+    from manyarms.results.result import Result
 
 _ROWS = 6
 
 
-def policy_name(result: Record) -> str:
+def policy_name(result: "Result") -> str:
     return str(result.metadata["policy"].get("name", "policy"))
 
 
@@ -39,38 +41,28 @@ def rewards_name(reservoir: Mapping[str, Any]) -> list[str]:
     return [f"{rewards['kind'].title()} rewards{spread}"]
 
 
-def of_result(result: Record) -> str:
+def of_result(result: "Result") -> str:
     """What ran, and the means at a few checkpoints that end with the horizon."""
     last = len(result.times) - 1
     shown = np.arange(last, -1, -math.ceil((last + 1) / _ROWS))[::-1]
-    regret = estimate(result.regret[:, shown])
-    columns = {
-        "horizon" if result.across_horizons else "round": [
-            f"{time:,}" for time in result.times[shown]
-        ],
-        **_with_interval("regret", [Estimate(*row) for row in zip(*regret, strict=True)]),
-        "simple regret": list(map(_number, result.simple_regret[:, shown].mean(axis=0))),
-        "arms": list(map(_count, result.arms[:, shown].mean(axis=0))),
-    }
-    lines = [f"policy     {_policy(result)}", *_setting(result), "", *aligned(columns, str.rjust)]
+    rounds = [f"{time:,}" for time in result.times[shown]]
+    means = _means([(result, checkpoint) for checkpoint in shown])
+    columns = {"horizon" if result.across_horizons else "round": rounds, **means}
+    lines = [f"policy     {_policy(result)}", *_what_ran(result), "", *aligned(columns, str.rjust)]
     if not result.columns_are_runs and len(shown) > 1:
         lines += ["", "The policy was told the horizon, so an earlier row is not a shorter run."]
     return "\n".join(map(printable, lines + _stops("the policy", result)))
 
 
-def of_comparison(results: Mapping[str, Record]) -> str:
+def of_comparison(results: Mapping[str, "Result"]) -> str:
     """What ran, and each policy at the horizon."""
     (baseline, first), *others = results.items()
-    columns = {
-        "policy": list(map(printable, results)),
-        **_with_interval("regret", [estimate(each.regret[:, -1]) for each in results.values()]),
-        "simple regret": [_number(each.simple_regret[:, -1].mean()) for each in results.values()],
-        "arms": [_count(each.arms[:, -1].mean()) for each in results.values()],
-    }
-    lines = [*_setting(first), "", *aligned(columns, str.ljust)]
+    names = list(map(printable, results))
+    columns = {"policy": names, **_means([(result, -1) for result in results.values()])}
+    lines = [*_what_ran(first), "", *aligned(columns, str.ljust)]
     if others:
-        gaps = [paired(each.regret[:, -1], first.regret[:, -1]) for _, each in others]
-        columns = {"policy": columns["policy"][1:], **_with_interval("difference", gaps)}
+        gaps = [each.regret[:, -1] - first.regret[:, -1] for _, each in others]
+        columns = {"policy": names[1:], **_with_interval("difference", gaps)}
         lines += ["", f"Regret less that of {baseline}, on the same arms and rewards:"]
         lines += aligned(columns, str.ljust)
     for name, result in results.items():
@@ -78,14 +70,14 @@ def of_comparison(results: Mapping[str, Record]) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _policy(result: Record) -> str:
+def _policy(result: "Result") -> str:
     if result.policy is not None:
         return repr(result.policy)
     settings = result.metadata["policy"].get("settings", {})
     return f"{policy_name(result)}({', '.join(f'{k}={v}' for k, v in settings.items())})"
 
 
-def _setting(result: Record) -> list[str]:
+def _what_ran(result: "Result") -> list[str]:
     reservoir = result.metadata["reservoir"]
     facts = [reservoir_name(reservoir)]
     if reservoir["kind"] == "table":
@@ -109,7 +101,7 @@ def _setting(result: Record) -> list[str]:
     return [f"reservoir  {', '.join(facts)}", f"run        {size}, seed {result.seed}"]
 
 
-def _stops(name: str, result: Record) -> list[str]:
+def _stops(name: str, result: "Result") -> list[str]:
     rounds = result.stopped[result.stopped > 0]
     if not rounds.size:
         return []
@@ -117,7 +109,17 @@ def _stops(name: str, result: Record) -> list[str]:
     return ["", f"In {share} {name} stopped, on average after round {_count(rounds.mean())}."]
 
 
-def _with_interval(title: str, rows: Sequence[Estimate]) -> dict[str, list[str]]:
+def _means(rows: Sequence[tuple["Result", int]]) -> dict[str, list[str]]:
+    """The cells for rows that each show a result at one checkpoint."""
+    return {
+        **_with_interval("regret", [result.regret[:, at] for result, at in rows]),
+        "simple regret": [_number(result.simple_regret[:, at].mean()) for result, at in rows],
+        "arms": [_count(result.arms[:, at].mean()) for result, at in rows],
+    }
+
+
+def _with_interval(title: str, samples: Sequence[Any]) -> dict[str, list[str]]:
+    rows = list(map(mean_interval, samples))
     means = [_number(row.mean) for row in rows]
     if np.isnan(rows[0].low):
         return {title: means}

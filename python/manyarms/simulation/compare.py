@@ -7,7 +7,7 @@ from typing import Any
 from manyarms._util import checks
 from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
-from manyarms.results.comparison import Comparison
+from manyarms.results.result import Comparison
 from manyarms.simulation.dispatch import run_all
 from manyarms.simulation.job import Job
 from manyarms.simulation.progress import Progress, ProgressOption
@@ -49,7 +49,12 @@ def compare(
     jobs = paired_jobs(
         policies, reservoir, horizon, rng=rng, checkpoints=checkpoints, keep_arms=keep_arms
     )
-    return run_paired(jobs, replications, threads, executor, progress)
+    count = checks.count("replications", replications)
+    first, *others = jobs.values()
+    label = f"{len(jobs)} policies" if others else type(first.policy).__name__
+    with Progress(progress, label) as report:
+        results = run_all([first, *others], count, threads, executor, report)
+    return Comparison(dict(zip(jobs, results, strict=True)))
 
 
 def paired_jobs(
@@ -62,18 +67,3 @@ def paired_jobs(
         raise ValueError("policies must have at least one policy")
     lead = Job.checked(next(iter(policies.values())), reservoir, horizon, **options)
     return {name: lead.playing(policy) for name, policy in policies.items()}
-
-
-def run_paired(
-    jobs: Mapping[str, Job],
-    replications: float,
-    threads: int | None,
-    executor: Executor | None,
-    progress: ProgressOption,
-) -> Comparison:
-    count = checks.count("replications", replications)
-    first, *others = jobs.values()
-    label = f"{len(jobs)} policies" if others else type(first.policy).__name__
-    with Progress(progress, label) as report:
-        results = run_all([first, *others], count, threads, executor, report)
-    return Comparison(dict(zip(jobs, results, strict=True)))

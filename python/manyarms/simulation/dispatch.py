@@ -155,7 +155,7 @@ def distribute(
     def send(backlog: _Backlog, replications: range, with_table: bool = False) -> int:
         # A new ticket also keeps Dask from answering a repeated call from its cache.
         task = _Task(next(numbers), os.urandom(16).hex(), backlog, replications)
-        settings = dict(vars(backlog.job))
+        settings = backlog.job.__getstate__()
         reservoir = settings.pop("reservoir")
         worker.watched[task.ticket] = [0.0]
         tickets.append(task.ticket)

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,9 @@ from manyarms._util import checks, memory
 from manyarms._version import VERSION
 from manyarms.policies.base import MAX_ARMS, BuiltIn, Policy, Problem
 from manyarms.reservoirs.base import Reservoir
-from manyarms.results.record import Arms
+from manyarms.results.key import RunKey, run_key
+from manyarms.results.metrics import CHECKPOINT_COLUMNS, COLUMNS, Arms
 from manyarms.results.result import Result
-from manyarms.results.statistics import METRICS
 from manyarms.simulation.arguments import schedule_from, seed_from
 from manyarms.simulation.progress import Report, ignore, part
 from manyarms.simulation.python_policy import compile_python
@@ -37,7 +38,7 @@ class Job:
     engine: str = "quickest"
     #: Whether each of ``times`` is a horizon, as opposed to a checkpoint on the way to the last.
     across_horizons: bool = False
-    #: That of the policy as it was given. Resolving it may hide where its settings came from.
+    #: `Policy.uses_horizon` before the defaults were filled in, some of them from the horizon.
     uses_horizon: bool = False
 
     @classmethod
@@ -52,7 +53,6 @@ class Job:
         keep_arms: bool = False,
     ) -> Self:
         """Check a user's arguments, and settle the policy's settings and the seed."""
-        _check_policy(policy)
         if not isinstance(reservoir, Reservoir):
             raise TypeError(
                 f"reservoir must be a reservoir, such as PowerReservoir(1), not {reservoir!r:.60}"
@@ -64,20 +64,19 @@ class Job:
 
     def playing(self, policy: Policy) -> Self:
         """The same job for this policy, which is checked against each horizon."""
-        _check_policy(policy)
+        if not isinstance(policy, Policy):
+            raise TypeError(f"policy must be a Policy, such as UCBAIR(), not {policy!r:.60}")
         job = dataclasses.replace(self, policy=policy, uses_horizon=bool(policy.uses_horizon))
-        if job._reruns:
-            job._runs()
+        if job._per_horizon:
             return job
         resolved = policy.resolve_for(_problem(self.reservoir, self.horizon))
         return dataclasses.replace(job, policy=resolved)
 
-    @property
-    def _reruns(self) -> bool:
-        return self.across_horizons and self.uses_horizon
-
-    def _runs(self) -> list[Self]:
-        """A job for each horizon. Only the longest keeps its arms."""
+    @cached_property
+    def _per_horizon(self) -> list[Self]:
+        """A job for each horizon, or none if one run gives them all. The longest keeps its arms."""
+        if not (self.across_horizons and self.uses_horizon):
+            return []
         return [
             dataclasses.replace(
                 self,
@@ -109,29 +108,31 @@ class Job:
             "uses_horizon": self.uses_horizon,
             "across_horizons": self.across_horizons,
         }
-        if self._reruns:
+        if self._per_horizon:
             metadata["settings_by_horizon"] = [
-                run.policy.describe().get("settings", {}) for run in self._runs()
+                run.policy.describe().get("settings", {}) for run in self._per_horizon
             ]
         return metadata
 
+    def key(self) -> RunKey:
+        return run_key(self.metadata(), self.times, self.keep_arms)
+
     def needs(self, replications: int) -> dict[str, int]:
         """Bytes of memory, by what they hold, to run these replications one at a time."""
-        longest = self._runs()[-1] if self._reruns else self
-        arms = self._expected_arms(longest._compile_policy(ignore))
-        cells = replications * len(self.times)
-        kept = replications * (arms * 48 + 1024) * self.keep_arms
+        arms = (self._per_horizon or [self])[-1]._expected_arms
+        row = 8 * sum(len(self.times) if each.per_checkpoint else 1 for each in COLUMNS.values())
+        kept = (arms * 48 + 1024) * self.keep_arms
         return {
             f"{arms:,} arms": arms * (self.reservoir.bytes_per_arm + self.policy.bytes_per_arm),
             "the reservoir": self.reservoir.bytes_per_run,
-            f"the results of {replications:,} replications": cells * 24 + replications * 8 + kept,
+            f"the results of {replications:,} replications": replications * (row + kept),
         }
 
     def run(
         self, replications: range, threads: int | None = None, report: Report = ignore
     ) -> Result:
         """Run these replications in this process."""
-        if self._reruns:
+        if self._per_horizon:
             return self._run_each_horizon(replications, threads, report)
         size = len(replications)
         total = size * self.horizon
@@ -140,22 +141,18 @@ class Job:
             report(min(pulls / total, 1.0))
 
         core = self.compile(replications, self.needs(size), thread_count(threads), report_pulls)
-        regret, simple_regret, arms, stopped, kept = core.simulate(
-            size, self.keep_arms, report_pulls
-        )
+        columns, kept = core.simulate(size, self.keep_arms, report_pulls)
         scale = self.reservoir.scale
-        regret *= scale.width
-        simple_regret *= scale.width
+        for name, values in columns.items():
+            if COLUMNS[name].scaled:
+                values *= scale.width
         final_arms = tuple(
             Arms(pulls, scale.from_unit(means), scale.from_unit(observed))
             for pulls, means, observed in kept
         )
         return Result(
             times=self.times,
-            regret=regret,
-            simple_regret=simple_regret,
-            arms=arms,
-            stopped=stopped,
+            **columns,
             final_arms=final_arms if self.keep_arms else None,
             seed=self.seed,
             policy=self.policy,
@@ -164,24 +161,23 @@ class Job:
         )
 
     def _run_each_horizon(self, replications: range, threads: int | None, report: Report) -> Result:
-        columns, done, total = [], 0, sum(self.times.tolist())
-        for job in self._runs():
+        runs, done, total = [], 0, sum(self.times.tolist())
+        for job in self._per_horizon:
             share = part(report, done / total, job.horizon / total)
-            columns.append(job.run(replications, threads, share))
+            runs.append(job.run(replications, threads, share))
             done += job.horizon
-        arrays: dict[str, Any] = {
-            metric: np.hstack([getattr(column, metric) for column in columns]) for metric in METRICS
+        columns: dict[str, Any] = {
+            name: np.hstack([run.columns[name] for run in runs]) for name in CHECKPOINT_COLUMNS
         }
         return dataclasses.replace(
-            columns[-1], times=self.times, policy=self.policy, metadata=self.metadata(), **arrays
+            runs[-1], times=self.times, policy=self.policy, metadata=self.metadata(), **columns
         )
 
     def compile(
         self, replications: range, needs: dict[str, int], threads: int, report_pulls: Report
     ) -> _core.Job:
         """The core's job. It runs as many replications at once as have threads and memory."""
-        policy = self._compile_policy(report_pulls)
-        arms = self._expected_arms(policy)
+        arms = self._expected_arms
         each = self.reservoir.bytes_per_arm + self.policy.bytes_per_arm
         fixed = self.reservoir.bytes_per_run
         room = arms * each + fixed + memory.room_after(needs)
@@ -190,7 +186,8 @@ class Job:
         built_in = isinstance(self.policy, BuiltIn)
         at_once = min(threads, len(replications), room // (arms * each + fixed)) if built_in else 1
         return _core.Job(
-            policy=policy,
+            # A Python policy reports its own progress, so each run wraps it anew.
+            policy=self._core_policy if built_in else self._compile_policy(report_pulls),
             reservoir=self.reservoir.to_core(),
             key=root_key(self.seed),
             first_replication=replications.start,
@@ -201,13 +198,23 @@ class Job:
             spare_threads=threads // at_once - 1,
         )
 
-    def _expected_arms(self, policy: _core.Policy) -> int:
-        return _problem(self.reservoir, self.horizon).available(policy.expected_arms(self.horizon))
+    @cached_property
+    def _expected_arms(self) -> int:
+        wanted = self._core_policy.expected_arms(self.horizon)
+        return _problem(self.reservoir, self.horizon).available(wanted)
+
+    @cached_property
+    def _core_policy(self) -> _core.Policy:
+        return self._compile_policy(ignore)
 
     def _compile_policy(self, report_pulls: Report) -> _core.Policy:
         if isinstance(self.policy, BuiltIn):
             return self.policy.to_core(_problem(self.reservoir, self.horizon))
         return compile_python(self.policy, self.horizon, self.seed, report_pulls)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields, without what is cached. The core's policy cannot be copied or pickled."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
 
 def root_key(seed: int) -> list[int]:
@@ -220,11 +227,6 @@ def thread_count(threads: int | None) -> int:
     if threads is not None:
         return checks.count("threads", threads, at_most=MAX_THREADS)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _check_policy(policy: object) -> None:
-    if not isinstance(policy, Policy):
-        raise TypeError(f"policy must be a Policy, such as UCBAIR(), not {policy!r:.60}")
 
 
 def _problem(reservoir: Reservoir, horizon: int) -> Problem:

@@ -1,4 +1,4 @@
-"""Checks a study, from a file or a mapping, and reports all that is wrong with it at once."""
+"""Reads a study, from a file or a mapping, and reports all that is wrong with it at once."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
@@ -7,26 +7,37 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import tomli  # unlike tomllib, it limits the parts of a dotted key, whose cost is quadratic
+
 from manyarms import _core
 from manyarms._util import checks
+from manyarms._util.errors import Problems
 from manyarms._util.files import PathLike
+from manyarms._util.text import printable
 from manyarms.config import schema
 from manyarms.config.keys import Key
 from manyarms.policies.base import Check, Policy
 from manyarms.reservoirs.base import Reservoir
-from manyarms.results.drawing import Drawing, band_from, scale_from
+from manyarms.results.drawing import OPTIONS, Drawing, setting_for
 from manyarms.results.figures import format_from
-from manyarms.results.statistics import metric_from
-from manyarms.results.varied import Place, column_for
+from manyarms.results.metrics import metric_from
 from manyarms.simulation.arguments import horizons_from, schedule_from
 from manyarms.simulation.job import Job
 from manyarms.study import REPLICATIONS
-from manyarms.study.document import read_toml
-from manyarms.study.grid import Findings, Table, expand, policy_grids, reservoir_grids
-from manyarms.study.places import places_of
+from manyarms.study.grid import (
+    Findings,
+    Point,
+    Table,
+    expand,
+    places_of,
+    policy_grids,
+    reservoir_grids,
+)
 
 VERSION = 1
 MAX_PAIRS = 1000
+MAX_BYTES = 100_000
+MAX_DEPTH = 32
 
 
 @dataclass(frozen=True)
@@ -35,9 +46,10 @@ class Study:
 
     jobs: dict[str, dict[str, Job]]
     #: As the study gives them, before they take anything from a reservoir.
-    policies: dict[str, Policy]
-    #: Under ``"policy"`` and ``"reservoir"``, by name.
-    places: dict[str, dict[str, Place]]
+    policies: dict[str, Point]
+    reservoirs: dict[str, Point]
+    #: From `places_of`.
+    places: dict[str, dict[str, dict[str, Any]]]
     replications: int
     seed: int | None
     figures: list[str]
@@ -71,6 +83,12 @@ def _version(name: str, value: Any) -> int:
     return VERSION
 
 
+#: The options of `plot`. A study takes several values of the other two.
+_FIGURE_KEYS = {
+    name: Key(option.metadata["check"])
+    for name, option in OPTIONS.items()
+    if name not in ("metric", "against")
+}
 _KEYS = {
     "version": Key(_version, default=VERSION),
     "horizon": Key(horizons_from, required=True),
@@ -80,13 +98,8 @@ _KEYS = {
     "keep_arms": Key(checks.flag, default=False),
     "figures": Key(_several(format_from), default="png"),
     "metrics": Key(_several(metric_from), default="regret"),
-    "bound": Key(checks.flag, default=False),
-    "slope": Key(checks.flag, default=False),
-    "quantiles": Key(band_from),
-    "box": Key(checks.flag, default=False),
     "against": Key(_several(partial(checks.text, "against"))),
-    "xscale": Key(scale_from),
-    "yscale": Key(scale_from),
+    **_FIGURE_KEYS,
     "policies": Key(partial(_tables, Policy), required=True),
     "reservoirs": Key(partial(_tables, Reservoir), required=True),
 }
@@ -98,7 +111,7 @@ def read_study(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any
         document, folder, findings = source, Path(), Findings("the study")
     else:
         path = Path(source)
-        document, folder, findings = read_toml(path), path.parent, Findings(path.name)
+        document, folder, findings = _read_toml(path), path.parent, Findings(path.name)
     top, faults = schema.checked_document(_KEYS, {**document, **overrides})
     findings.note_faults("", faults)
     times = None
@@ -118,7 +131,8 @@ def read_study(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any
     policies, reservoirs = (expand(each, findings) for each in grids)
 
     places = places_of({"policy": policies, "reservoir": reservoirs})
-    drawings = _drawings(top, places, findings)
+    varied = [key for named in places.values() for at in named.values() for key in at["settings"]]
+    drawings = _drawings(top, varied, findings)
     for reservoir in reservoirs.values():
         with findings.at(reservoir.grid.where):
             lines = Drawing(bound=top.get("bound", False), slope=top.get("slope", False))
@@ -134,28 +148,54 @@ def read_study(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any
                     keep_arms=top.get("keep_arms", False),
                 )
     findings.raise_any()
-    as_given = {name: policy.made for name, policy in policies.items()}
-    return Study(
-        jobs, as_given, places, top["replications"], top.get("seed"), top["figures"], drawings
-    )
+    count, seed = top["replications"], top.get("seed")
+    return Study(jobs, policies, reservoirs, places, count, seed, top["figures"], drawings)
 
 
-def _drawings(
-    top: Mapping[str, Any], places: Mapping[str, Mapping[str, Place]], findings: Findings
-) -> list[Drawing]:
+def _drawings(top: Mapping[str, Any], varied: list[str], findings: Findings) -> list[Drawing]:
     """For each metric: its curves over time, then any box plot and figures against settings."""
-    lines = {key: top.get(key, False) for key in ("bound", "slope")}
+    look = {key: top[key] for key in _FIGURE_KEYS if key in top}
+    lines = {key: look.pop(key, False) for key in ("bound", "slope")}
     metrics = top.get("metrics", ["regret"])
     if any(lines.values()) and "regret" not in metrics:
         findings.note("metrics", 'bound and slope are about regret, so this must have "regret"')
-    known = {key: None for named in places.values() for at in named.values() for key in at.settings}
-    kinds: list[dict[str, Any]] = [{"box": True}] * top.get("box", False)
+    kinds: list[dict[str, Any]] = [{"box": True}] * look.pop("box", False)
     for against in top.get("against", []):
         with findings.at("against"):
-            kinds.append({"against": column_for(against, known)})
-    look: dict[str, Any] = {key: top.get(key) for key in ("quantiles", "xscale", "yscale")}
+            kinds.append({"against": setting_for(against, varied)})
     return [
         Drawing(metric=metric, **look, **kind)
         for metric in metrics
         for kind in [lines if metric == "regret" else {}, *kinds]
     ]
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    """Its limits keep a refusal quick."""
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    try:
+        if len(data) > MAX_BYTES:
+            raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes")
+        document = tomli.loads(data.decode("utf-8-sig"))
+        if _depth(document) <= MAX_DEPTH:
+            return document
+        raise RecursionError
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        problem = f"line {line} is not UTF-8, as TOML must be; save the file as UTF-8"
+    except RecursionError:
+        problem = "it is nested too deeply"
+    except tomli.TOMLDecodeError as error:
+        # Quoting the line shows up a curly quote, or a space that only looks like one.
+        text = error.doc.split("\n")[error.lineno - 1]
+        problem = f"{error} in {text.strip(' ')[:100]!a}"
+    except ValueError as error:
+        problem = str(error)
+    raise Problems(printable(f"{path.name}: cannot be read as a study: {problem}"))
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)

@@ -1,25 +1,32 @@
-"""Expands a study's ``[[policies]]`` and ``[[reservoirs]]`` tables into named objects."""
+"""Expands a study's ``[[policies]]`` and ``[[reservoirs]]`` into named objects with settings."""
 
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from manyarms._util import checks
 from manyarms._util.errors import Problems
 from manyarms._util.text import printable
 from manyarms.config import schema
-from manyarms.config.calls import label
+from manyarms.config.calls import label, shown
 from manyarms.config.keys import Key, Keys, build, keys_of
-from manyarms.config.reservoirs import keys_for, make_reservoir
+from manyarms.config.reservoirs import RESERVOIR_KEYS, keys_for, make_reservoir
 from manyarms.policies import by_name
 from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
+from manyarms.reservoirs.distribution import DistributionReservoir
+from manyarms.results.exports import FIXED_TITLES
 from manyarms.results.text import reservoir_name, rewards_name
+from manyarms.rewards.base import RewardLaw
+from manyarms.rewards.custom import CustomRewards
 
 Table = Mapping[str, Any]
 
@@ -73,11 +80,14 @@ class Grid(NamedTuple):
 
 
 class Point(NamedTuple):
-    """A policy or a reservoir, with its table and the values that it was made from."""
+    """A policy or a reservoir, and the table that it comes from."""
 
     grid: Grid
-    values: dict[str, Any]
     made: Any
+    #: Those that are set, each as a number or as text.
+    settings: dict[str, Any]
+    #: Whether it runs code that the user wrote, of which no description can be complete.
+    user_code: bool
 
 
 def policy_grids(tables: list[Table], findings: Findings) -> Iterator[Grid]:
@@ -160,5 +170,70 @@ def expand(grids: list[Grid], findings: Findings) -> dict[str, Point]:
                     raise ValueError(
                         f"{points[name].grid.where} is also called {name!r}; give each its own name"
                     )
-                points[name] = Point(grid, values, grid.make(values))
+                points[name] = _point(grid, values)
     return points
+
+
+def _point(grid: Grid, values: dict[str, Any]) -> Point:
+    made = grid.make(values)
+    given = _own_settings(made) if grid.ready_made else values
+    settings = {key: _plain(value) for key, value in given.items() if value is not None}
+    from_scipy = isinstance(made, Reservoir) and isinstance(values.get("distribution"), str)
+    return Point(grid, made, settings, _has_user_code(made.rewards if from_scipy else made))
+
+
+def _own_settings(made: Policy | Reservoir) -> dict[str, Any]:
+    description = made.describe()
+    if isinstance(made, Reservoir):
+        flat = description.get("rewards", {}) | description
+        return {key: flat[key] for key in flat if key in RESERVOIR_KEYS and key != "rewards"}
+    described = description.get("settings", {})
+    # The description of a policy written in Python has its attributes only as text.
+    values = described if description.get("built_in") else vars(made)
+    return {key: value for key, value in values.items() if key in described}
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    exact = isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value))
+    return value if exact else shown(value)
+
+
+def _has_user_code(made: object) -> bool:
+    """Whether it, or a part of it, is of the user's class or calls the user's function."""
+    if not type(made).__module__.startswith("manyarms."):
+        return True
+    parts = (part for part in vars(made).values() if isinstance(part, Reservoir | RewardLaw))
+    return isinstance(made, CustomRewards | DistributionReservoir) or any(
+        map(_has_user_code, parts)
+    )
+
+
+def places_of(points: Mapping[str, Mapping[str, Point]]) -> dict[str, dict[str, dict[str, Any]]]:
+    """What a result stores of each point, under ``"policy"`` or ``"reservoir"`` and its name."""
+    varied = {sort: _varied(named.values()) for sort, named in points.items()}
+    taken = set.intersection(*varied.values()) | FIXED_TITLES
+
+    def place(sort: str, name: str, point: Point) -> dict[str, Any]:
+        settings = {
+            f"{sort}_{key}" if key in taken else key: value
+            for key, value in point.settings.items()
+            if key in varied[sort]
+        }
+        kind = type(point.made).__name__
+        return {"name": name, "family": point.grid.name, "kind": kind, "settings": settings}
+
+    return {sort: {n: place(sort, n, p) for n, p in points[sort].items()} for sort in points}
+
+
+def _varied(points: Collection[Point]) -> set[str]:
+    """The keys that a list spans, or in which points of one name or of one class differ."""
+    seen = defaultdict[tuple[object, str], set[Any]](set)
+    for point, key in itertools.product(points, {key for each in points for key in each.settings}):
+        value = point.settings.get(key)
+        seen[point.grid.name, key].add(value)
+        # Between reservoirs of different names, text such as a table's columns is not a setting.
+        if value is not None and not (isinstance(value, str) and isinstance(point.made, Reservoir)):
+            seen[type(point.made), key].add(value)
+    spanned = {key for point in points for key in point.grid.spanned}
+    return spanned | {key for (_, key), values in seen.items() if len(values) > 1}

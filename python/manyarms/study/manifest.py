@@ -1,23 +1,20 @@
-"""``study.json``: the settings of the runs in a study's folder."""
+"""``study.json``: the settings of the runs in a study's folder, and the files that it wrote."""
 
-import contextlib
-import hashlib
-import inspect
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import Field, ValidationError
 
 from manyarms._util.files import replacing
 from manyarms.config.stored import PolicyDescription, Seed, Stored, stored_policy
-from manyarms.policies.base import BuiltIn, Policy
-from manyarms.results.record import identity
+from manyarms.results.key import difference, without_source
 from manyarms.simulation.arguments import seed_from
 from manyarms.study.file import Study
 
-VERSION = 2
+VERSION = 3
+MANIFEST = "study.json"
 
 
 class Header(Stored):
@@ -52,7 +49,7 @@ class Shown(Stored):
 
 
 class Manifest(Header):
-    """The defaults are what a folder of version 1 lacks."""
+    """The defaults are what earlier versions lack."""
 
     shared: Shared
     #: All that ever ran here, by name.
@@ -61,86 +58,75 @@ class Manifest(Header):
     #: For each reservoir and policy, the name of the folder that has its replications.
     runs: dict[str, dict[str, Annotated[str, Field(pattern=r"^\w+$")]]] = Field({})
     shown: Shown
+    #: The names of the files that the study wrote, or is about to. It moves or replaces no others.
+    outputs: list[str] = Field([])
 
-    def write(self, path: Path) -> None:
-        with replacing(path) as file:
+    def stems(self) -> dict[str, str]:
+        """What each reservoir's files are called. The numbers keep similar names apart."""
+        return {
+            name: "-".join([str(n), *re.findall(r"[a-z0-9]+(?:\.[0-9]+)?", name.lower())])[:80]
+            for n, name in enumerate(self.reservoirs, 1)
+        }
+
+    def write(self, folder: Path) -> None:
+        with replacing(folder / MANIFEST) as file:
             file.write(json.dumps(self.model_dump(), indent=1).encode())
 
 
-def read_manifest(path: Path) -> Manifest | None:
-    if not path.exists():
+def read_manifest(folder: Path) -> Manifest | None:
+    if not (path := folder / MANIFEST).exists():
         return None
     data = path.read_bytes()
     try:
         if Header.model_validate_json(data).version <= VERSION:
-            return Manifest.model_validate_json(data)
+            manifest = Manifest.model_validate_json(data)
+            return manifest if manifest.version > 2 else _from_version_2(manifest, folder)
     except ValidationError:
         raise ValueError(f"{path} is damaged, or is not a manyarms study's") from None
     raise ValueError(f"{path} is in a newer format than this manyarms reads: upgrade it")
 
 
+def _from_version_2(manifest: Manifest, folder: Path) -> Manifest:
+    """Versions 1 and 2 did not list their outputs. The second had digests of a user's policy."""
+    stem = "|".join(map(re.escape, manifest.stems().values()))
+    figure = rf"({stem}|against-\w+)\.(regret|simple_regret|arms)(-box)?\.(png|svg|pdf)"
+    output = re.compile(rf"summary\.csv|({stem})\.npz|{figure}")
+    manifest.outputs = [path.name for path in folder.iterdir() if output.fullmatch(path.name)]
+    for name, policy in manifest.policies.items():
+        described = policy.model_dump(exclude={"code", "arguments"})
+        manifest.policies[name] = PolicyDescription(**described)
+    return manifest
+
+
 def manifest_for(study: Study, held: Manifest | None, folder: Path) -> Manifest:
     """The study's settings added to those already held, unless they contradict them."""
-    leads = {name: next(iter(jobs.values())) for name, jobs in study.jobs.items()}
-    job = next(iter(leads.values()))
+    key = next(job for row in study.jobs.values() for job in row.values()).key()
     seed = study.seed
     if seed is None:
         seed = seed_from(None) if held is None else int(held.shared.seed)
-    sections: dict[str, Any] = {
-        "shared": {
-            "seed": str(seed),
-            "horizon": job.horizon,
-            "checkpoints": job.times.tolist(),
-            "keep_arms": job.keep_arms,
-            "across_horizons": job.across_horizons,
-        },
-        "reservoirs": {name: identity(job.reservoir.describe()) for name, job in leads.items()},
-        "policies": {name: _described(policy) for name, policy in study.policies.items()},
+    stated: dict[str, Any] = {
+        "shared": {name: key[name] for name in Shared.model_fields} | {"seed": str(seed)},
+        "reservoirs": {n: without_source(p.made.describe()) for n, p in study.reservoirs.items()},
+        "policies": {n: _described(p.made.describe()) for n, p in study.policies.items()},
     }
     earlier = {} if held is None else held.model_dump()
-    for section, new in sections.items():
+    for section, new in stated.items():
         old = earlier.get(section, {})
-        for name in (name for name in new if name in old):
-            # Rebuilding a policy gives it the settings that later releases have added.
-            rebuilt = stored_policy(old[name]) if section == "policies" else None
-            was = old[name] if rebuilt is None else rebuilt.describe()
-            if change := _change(name, was, new[name]):
-                raise ValueError(
-                    f"{folder} holds results of other settings ({change}): use another folder"
-                )
-        if section != "shared":
-            sections[section] = old | new
+        was = {name: _described(old[name]) for name in old} if section == "policies" else old
+        if change := difference(was, new, [name for name in new if name in old]):
+            raise ValueError(
+                f"{folder} holds results of other settings ({change}): use another folder"
+            )
+        stated[section] = new if section == "shared" else old | new
     shown = Shown(
-        replications=study.replications, reservoirs=list(leads), policies=list(study.policies)
+        replications=study.replications, reservoirs=list(study.jobs), policies=list(study.policies)
     )
-    runs = {} if held is None else held.runs
-    return Manifest(format="manyarms-study", version=VERSION, runs=runs, shown=shown, **sections)
+    runs = earlier.get("runs", {})
+    return Manifest(format="manyarms-study", version=VERSION, runs=runs, shown=shown, **stated)
 
 
-def _described(policy: Policy) -> dict[str, Any]:
-    """With digests of a user's class and arguments, so that an edit to either is noticed."""
-    description = PolicyDescription(**policy.describe()).model_dump()
-    if not isinstance(policy, BuiltIn):
-        taken = inspect.signature(type(policy)).parameters
-        arguments = {name: value for name, value in vars(policy).items() if name in taken}
-        for key, value in (("code", type(policy)), ("arguments", arguments)):
-            text = json.dumps(value, default=_as_json, skipkeys=True)
-            description[key] = hashlib.sha256(text.encode()).hexdigest()[:16]
-    return description
-
-
-def _as_json(value: Any) -> Any:
-    """An array's numbers, or the source of a class or a function. Of the rest, only the type."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    with contextlib.suppress(OSError, TypeError):  # what is typed at a prompt has no source
-        return inspect.getsource(value)
-    return type(value).__name__
-
-
-def _change(name: str, old: Any, new: Any) -> str | None:
-    """In words, the first difference between two JSON values."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        changes = (_change(f"{name}: {key}", old.get(key), new.get(key)) for key in old | new)
-        return next(filter(None, changes), None)
-    return None if old == new else f"{name} {old!s:.40} there, {new!s:.40} here"
+def _described(policy: dict[str, Any]) -> dict[str, Any]:
+    """Rebuilding a stored policy gives it the settings that later releases have added."""
+    if (rebuilt := stored_policy(policy)) is not None:
+        policy = policy | {"settings": rebuilt.describe()["settings"]}
+    return PolicyDescription(**policy).model_dump()

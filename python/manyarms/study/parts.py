@@ -1,17 +1,24 @@
-"""The finished replications of one job, as files named for their ranges."""
+"""The finished replications of one job, as files named for their ranges, and their folder."""
 
 import dataclasses
+import hashlib
+import json
 import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from manyarms.policies.base import Policy
-from manyarms.results.result import Result, joined
-from manyarms.results.storage import load
+from manyarms.config.stored import PolicyDescription
+from manyarms.results.key import RunKey, difference, run_key
+from manyarms.results.result import Result, joined, load
 from manyarms.simulation.job import Job
-from manyarms.study.history import could_be, policy_change, rewards_change
+
+#: What a study states of a run. The rest of its key can also depend on the release.
+_STATED = ("reservoir", "policy", "seed", "horizon", "across_horizons", "checkpoints", "keep_arms")
+_REWARDS = ("tape_version", "rewards_revision")
+_REMEDY = "remove it, and they will run again"
 
 
 class Parts:
@@ -20,26 +27,46 @@ class Parts:
     Attributes
     ----------
     missing
-        Those of the first ``count`` replications that have not run. The rest have been checked.
+        Those of the first ``count`` replications that have not run.
     policy_change, rewards_change
         Why this release would not repeat the replications that are here, or None if it would.
     package_version
-        The release that began them.
+        The release that began them, or None if there are none.
     """
 
-    def __init__(self, folder: Path, job: Job, policy_as_given: Policy, count: int) -> None:
-        self.folder, self.job, self._count = folder, job, count
-        self._given, self._today = policy_as_given.describe(), job.metadata()
-        self._first: dict[str, Any] | None = None
+    def __init__(self, folder: Path, job: Job, given: PolicyDescription, count: int) -> None:
+        self.folder, self.job, self._given, self._count = folder, job, given, count
+        self._metadata = job.metadata()
+        self._key = run_key(self._metadata, job.times, job.keep_arms)
+        self.package_version: str | None = None
+        self.policy_change: str | None = None
+        self.rewards_change: str | None = None
         self._loaded = {held: self._load(held) for held in self._held()}
         gaps, reached = [], 0
         for held in self._loaded:
-            gaps.append(range(reached, held.start))
+            gaps.append(range(reached, min(held.start, count)))
             reached = held.stop
         self.missing = [gap for gap in [*gaps, range(reached, count)] if gap]
-        first = self._first or self._today
-        self.policy_change, self.rewards_change = self._changes(first)
-        self.package_version = first["package_version"]
+
+    @property
+    def repeatable(self) -> bool:
+        return self.policy_change is None and self.rewards_change is None
+
+    def stored(self, start: int, stop: int) -> list[range]:
+        """The finished replications that lie from ``start`` to ``stop`` after the first of them."""
+        first = min((held.start for held in self._loaded), default=0)
+        cut = (range(max(h.start, first + start), min(h.stop, first + stop)) for h in self._loaded)
+        return [each for each in cut if each]
+
+    def replay_difference(self, replications: range, again: Result) -> str | None:
+        """In words, where some replications of one file have come out differently when replayed."""
+        held, part = next(each for each in self._loaded.items() if replications.start in each[0])
+        for number in replications:
+            old, new = _row(part, held.index(number)), _row(again, replications.index(number))
+            for name in old:
+                if not np.array_equal(old[name], new[name], equal_nan=True):
+                    return f"replication {number} differs in its {name}"
+        return None
 
     def add(self, replications: range, result: Result) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -48,23 +75,20 @@ class Parts:
 
     def gather(self) -> Result:
         """The first ``count`` replications, whose files become one."""
-        held = self._held()
+        held = [part for part in self._held() if part.start < self._count]
         loaded, self._loaded = self._loaded, {}
-        parts = [loaded[part] if part in loaded else self._load(part) for part in held]
-        whole, reach = joined(parts), range(held[-1].stop)
+        whole = joined([loaded.get(part) or self._load(part) for part in held])
+        reach = range(held[-1].stop)
         if len(held) > 1:
             self.add(reach, whole)
         for part in self._ranges():
             if part.stop <= reach.stop and part != reach:
                 self._path(part).unlink()
         whole = dataclasses.replace(joined([whole], self._count), reservoir=self.job.reservoir)
-        if self.policy_change or self.rewards_change:
-            del whole.metadata["first_replication"]
-            return whole
-        return dataclasses.replace(whole, policy=self.job.policy, metadata=self._today)
-
-    def _changes(self, stored: dict[str, Any]) -> tuple[str | None, str | None]:
-        return policy_change(stored, self._today), rewards_change(stored, self._today)
+        if self.repeatable:
+            return dataclasses.replace(whole, policy=self.job.policy, metadata=self._metadata)
+        del whole.metadata["first_replication"]
+        return whole
 
     def _ranges(self) -> list[range]:
         names = (re.fullmatch(r"(\d+)-(\d+)", path.stem) for path in self.folder.glob("*.npz"))
@@ -74,7 +98,7 @@ class Parts:
         """In order, without those that a `gather` had merged but not yet deleted."""
         held: list[range] = []
         for part in sorted(self._ranges(), key=lambda part: (part.start, -part.stop)):
-            if (held[-1].stop if held else 0) <= part.start < self._count:
+            if not held or held[-1].stop <= part.start:
                 held.append(part)
         return held
 
@@ -82,20 +106,86 @@ class Parts:
         return self.folder / f"{replications.start}-{replications.stop - 1}.npz"
 
     def _load(self, replications: range) -> Result:
-        path = self._path(replications)
-        try:
-            part = load(path)
-            if not (
-                isinstance(part, Result)
-                and could_be(part.metadata, self._today, self._given)
-                and self._changes(part.metadata) == self._changes(self._first or part.metadata)
-                and part.metadata.get("first_replication") == replications.start
-                and part.replications == len(replications)
-                and np.array_equal(part.times, self.job.times)
-                and (part.final_arms is not None) == self.job.keep_arms
-            ):
-                raise ValueError(f"{path} holds replications of another run")
-        except ValueError as error:
-            raise ValueError(f"{error}: remove it, and they will run again") from None
-        self._first = self._first or part.metadata
+        part = _load_part(path := self._path(replications))
+        key = part.key()
+        changes = _policy_change(key, self._key), difference(key, self._key, _REWARDS)
+        if self.package_version is None:
+            self.package_version = part.metadata["package_version"]
+            self.policy_change, self.rewards_change = changes
+        if not (
+            _fits(key, self._key, self._given)
+            and changes == (self.policy_change, self.rewards_change)
+            and part.metadata.get("first_replication") == replications.start
+            and part.replications == len(replications)
+        ):
+            raise ValueError(f"{path} holds replications of another run: {_REMEDY}")
         return part
+
+
+def _row(result: Result, row: int) -> dict[str, Any]:
+    arms = {} if result.final_arms is None else {"final_arms": result.final_arms[row]}
+    return {name: values[row] for name, values in result.columns.items()} | arms
+
+
+def _load_part(path: Path) -> Result:
+    try:
+        part = load(path)
+    except ValueError as error:
+        raise ValueError(f"{error}: {_REMEDY}") from None
+    if not isinstance(part, Result):
+        raise ValueError(f"{path} holds replications of another run: {_REMEDY}")
+    return part
+
+
+def _fits(stored: RunKey, today: RunKey, given: PolicyDescription) -> bool:
+    """Whether some release could have stored this run for the policy as the study gives it."""
+    stated = difference(stored, today | {"policy": given.name}, _STATED)
+    return not (stated or _contradiction(given.settings, stored["settings"]))
+
+
+def _policy_change(stored: RunKey, today: RunKey) -> str | None:
+    revision = difference(stored, today, ["policy_revision"])
+    return revision or _contradiction(stored["settings"], today["settings"])
+
+
+def _contradiction(settings: Mapping[str, Any], other: Mapping[str, Any]) -> str | None:
+    """Only a setting that was given a value counts, since a release may add one or fill one in."""
+    names = [name for name in settings if settings[name] is not None and name in other]
+    return difference(settings, other, names)
+
+
+def folder_name(key: RunKey, names: Collection[str]) -> str:
+    """Equal runs share a folder. The key omits a user's code, so ``names`` stand for that."""
+    text = json.dumps([key, names], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def unlisted_folders(runs: Path, listed: Collection[str]) -> dict[str, RunKey]:
+    """What each holds, by its name. A study of version 1 did not list its folders."""
+    return {
+        folder.name: _load_part(path).key()
+        for folder in sorted(runs.glob("*"))
+        if folder.name not in listed and (path := min(folder.glob("*.npz"), default=None))
+    }
+
+
+def folder_of_version_1(
+    unlisted: Mapping[str, RunKey],
+    today: RunKey,
+    given: PolicyDescription,
+    policies: Collection[PolicyDescription],
+) -> str | None:
+    """The one that holds this job's runs, as it is today or as version 1 resolved it."""
+
+    def stated(policy: PolicyDescription) -> int:
+        return sum(value is not None for value in policy.settings.values())
+
+    fitting = {name: run for name, run in unlisted.items() if _fits(run, today, given)}
+    for name, run in fitting.items():
+        if _policy_change(run, today) is None:
+            return name
+    # A changed run belongs to whichever policy of the study states most of its settings.
+    for name, run in fitting.items():
+        if stated(given) == max(stated(each) for each in policies if _fits(run, today, each)):
+            return name
+    return None

@@ -1,8 +1,9 @@
-"""``manyarms run``."""
+"""The commands for simulations: ``run``, ``show`` and ``plot``."""
 
+import dataclasses
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,22 +13,27 @@ from cyclopts import Parameter
 
 from manyarms._util import checks
 from manyarms._util.extras import require
+from manyarms._util.files import check_writable
 from manyarms._util.text import printable
-from manyarms.cli.drawing import DrawingFlags
 from manyarms.cli.flags import ReservoirFlags, flag, given_flags, numbers, reservoir_from
-from manyarms.cli.output import check_figure_path, check_same_run, print_outcome, results_in
 from manyarms.config.calls import parse_value
 from manyarms.config.keys import ANY_OTHER, keys_of
 from manyarms.config.policies import policies_from
 from manyarms.policies import BUILT_IN
-from manyarms.results.drawing import Drawing
-from manyarms.results.exports import as_json
-from manyarms.results.figures import write_figure
-from manyarms.simulation.compare import paired_jobs, run_paired
+from manyarms.results.drawing import OPTIONS, Drawing
+from manyarms.results.exports import as_json, write_replications, write_summary
+from manyarms.results.figures import format_from, write_figure
+from manyarms.results.key import difference
+from manyarms.results.result import Result, load
+from manyarms.simulation.compare import compare, paired_jobs
+from manyarms.simulation.job import Job
 from manyarms.study import REPLICATIONS
 from manyarms.study.run import run_study
 
 _CONNECT_SECONDS = 10
+
+#: Near the start of what Matplotlib writes: its address in a PNG or an SVG, and its own PDF header.
+_MATPLOTLIB_MARKS = (b"matplotlib.org", b"%PDF-1.4\n%\xac\xdc \xab\xba\n")
 
 _POLICY_HELP = (
     "NAME or NAME:SETTING=VALUE,... in any case, with or without hyphens (default ucb-air). "
@@ -37,6 +43,22 @@ _POLICY_HELP = (
         for p in BUILT_IN
     )
 )
+
+
+def _figure_flags() -> Iterator[tuple[str, Any, None]]:
+    for name, option in OPTIONS.items():
+        kind: Any = bool if option.type is bool else str
+        yield name, Annotated[kind | None, Parameter(help=option.metadata["summary"])], None
+
+
+@Parameter(name="*", group="Figure")
+class FigureFlags(dataclasses.make_dataclass("Fields", _figure_flags(), kw_only=True)):  # type: ignore[misc]
+    """The options of a figure, as text."""
+
+    def options(self) -> dict[str, Any]:
+        """Those that were given, as the keywords of `Drawing`."""
+        given = given_flags(self)
+        return given if self.quantiles is None else given | {"quantiles": numbers(self.quantiles)}
 
 
 def _numeric(_: type, text: str | None) -> None:
@@ -59,7 +81,7 @@ def run(
     scheduler: str | None = None,
     out: Path | None = None,
     plot: Path | None = None,
-    figure: DrawingFlags = DrawingFlags(),  # noqa: B008
+    figure: FigureFlags = FigureFlags(),  # noqa: B008
     force: bool = False,
     json: bool = False,
 ) -> None:
@@ -116,7 +138,7 @@ def run(
 
     drawing = Drawing(**options)
     if plot is not None:
-        check_figure_path(plot, force)
+        _check_figure_path(plot, force)
     elif options:
         raise ValueError(f"{flag(next(iter(options)))} needs --plot")
     if drawing.against is not None:
@@ -124,16 +146,17 @@ def run(
     policies, arms = policies_from(policy or ["ucb-air"]), reservoir_from(reservoir)
     drawing.check(arms.describe())
     count = checks.count("replications", given.pop("replications", REPLICATIONS))
-    held = [] if out is None else results_in(out, force)
-    rng = given.pop("seed", held[0].seed if held else None)
-    jobs = paired_jobs(policies, arms, given.pop("horizon", 1e6), rng=rng, **given)
+    held = [] if out is None else _results_in(out, force)
+    given = {"horizon": 1e6, "rng": given.pop("seed", held[0].seed if held else None)} | given
+    jobs = paired_jobs(policies, arms, **given)
     if out is not None and held:
-        check_same_run(out, held, jobs, count)
+        _check_same_run(out, held, jobs, count)
         if seed is None:
             note = f"manyarms: repeating the run in {out} with its seed; --force draws a new one"
             print(printable(note), file=sys.stderr)
+    given["threads"] = threads
     with _cluster(scheduler) as executor:
-        comparison = run_paired(jobs, count, threads, executor, None)  # type: ignore[arg-type]
+        comparison = compare(policies, arms, replications=count, executor=executor, **given)
     outcome = comparison if len(comparison) > 1 else comparison[comparison.baseline]
     try:  # neither a full disk nor a closed pipe should cost the other output
         if out is not None:
@@ -141,7 +164,59 @@ def run(
         if plot is not None:
             write_figure(comparison.by_reservoir(), plot, drawing)
     finally:
-        print_outcome(outcome, json)
+        print(as_json(outcome.by_reservoir()) if json else outcome)
+
+
+def show(file: Path, /, *, json: bool = False, csv: bool = False, raw: bool = False) -> None:
+    """Print a saved result as a table, JSON or CSV.
+
+    Parameters
+    ----------
+    file
+        A .npz file from `run --out`, a study or `save`.
+    json
+        Print one JSON document.
+    csv
+        Print CSV with the means and their intervals at each checkpoint.
+    raw
+        Print CSV with every replication.
+    """
+    if json and (csv or raw):
+        raise ValueError("--json cannot go with --csv or --raw")
+    outcome = load(file)
+    if raw:
+        write_replications(outcome.by_name(), sys.stdout)
+    elif csv:
+        write_summary(outcome.by_reservoir(), sys.stdout)
+    else:
+        print(as_json(outcome.by_reservoir()) if json else outcome)
+
+
+def plot(
+    file: Path,
+    /,
+    out: Path,
+    *,
+    figure: FigureFlags = FigureFlags(),  # noqa: B008
+    title: str | None = None,
+    force: bool = False,
+) -> None:
+    """Draw a saved result.
+
+    Parameters
+    ----------
+    file
+        A .npz file from `run --out`, a study or `save`.
+    out
+        The figure to write: a .png, .svg or .pdf file.
+    title
+        By default, the reservoir.
+    force
+        Replace a file that is not a figure.
+    """
+    drawing = Drawing(**figure.options())
+    _check_figure_path(out, force)
+    write_figure(load(file).by_reservoir(), out, drawing, title)
 
 
 def _number_or_list(text: str | None) -> Any:
@@ -171,3 +246,47 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     with distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
         yield client.get_executor(pure=False)
+
+
+def _results_in(path: Path, force: bool) -> list[Result]:
+    """Those that writing to ``path`` would replace. Any other content is refused."""
+    if path.suffix.lower() != ".npz":
+        raise ValueError(f"without a study file, --out must be a .npz file, not {path}")
+    check_writable(path)
+    if force or _holds_nothing(path):
+        return []
+    try:
+        return list(load(path).by_name().values())
+    except (ValueError, MemoryError):
+        raise _refusal(path, "is not a result that this manyarms can read") from None
+
+
+def _check_same_run(
+    path: Path, held: Sequence[Result], jobs: Mapping[str, Job], replications: int
+) -> None:
+    """Refuse before the work to replace a result with a different one."""
+    size = {"policies": len(jobs), "replications": replications}
+    for result, job in zip(held, jobs.values(), strict=False):
+        held_size = {"policies": len(held), "replications": result.replications}
+        if change := difference(held_size | result.key(), size | job.key()):
+            raise _refusal(path, f"holds another run ({change})")
+
+
+def _check_figure_path(path: Path, force: bool) -> None:
+    """A figure can be drawn again, so it may be replaced. Any other file may not."""
+    format_from(path.suffix)
+    check_writable(path)
+    if force or _holds_nothing(path):
+        return
+    with path.open("rb") as file:
+        start = file.read(1024)
+    if not any(mark in start for mark in _MATPLOTLIB_MARKS):
+        raise _refusal(path, "is not a figure that Matplotlib drew")
+
+
+def _refusal(path: Path, reason: str) -> ValueError:
+    return ValueError(f"{path} {reason}: choose another name, or give --force to replace it")
+
+
+def _holds_nothing(path: Path) -> bool:
+    return not path.exists() or path.stat().st_size == 0
