@@ -61,7 +61,9 @@ class alignas(64) RunMonitor {
   // takes as long as a turn, so it is not read after each.
   void reach(u64 round, u64 turns = 1) {
     round_.store(round, std::memory_order_relaxed);
-    if (limit_ == nullptr || (turns_ += turns) < 32) return;
+    if (limit_ == nullptr) return;
+    turns_ += turns;
+    if (turns_ < 32) return;
     turns_ = 0;
     limit_->check(round);
   }

@@ -19,6 +19,7 @@ std::vector<std::vector<u64>> relay(const Job& job, u64 replications) {
   const Setup setup = setup_of(job, &monitor);
   std::vector<std::unique_ptr<Ledger>> ledgers;
   std::vector<Ledger*> members;
+  members.reserve(replications);
   for (u64 row = 0; row < replications; ++row) {
     members.push_back(ledgers.emplace_back(open_ledger(setup, row)).get());
   }

@@ -35,7 +35,7 @@ MANYARMS_INLINE void argmax(std::size_t width, std::size_t batches, const auto& 
   Doubles tops[packs];
   Doubles places[packs]{};
   MANYARMS_UNROLL
-  for (std::size_t i = 0; i < packs; ++i) tops[i] = Doubles{} - infinity;
+  for (Doubles& top : tops) top = Doubles{} - infinity;
   Doubles place{};
   for (std::size_t batch = 0; batch < batches; ++batch, place += 1) {
     const Doubles* const next = packs_of(values(batch));

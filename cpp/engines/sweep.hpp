@@ -245,6 +245,7 @@ class Sweep final : public Step<Index, Tape> {
       }
     };
     std::vector<std::future<void>> others;  // each joins its thread when destroyed
+    others.reserve(spare_tapes_.size());
     for (Tape& tape : spare_tapes_) others.push_back(std::async(std::launch::async, work, &tape));
     work(&this->ledger_.tape);
     for (auto& other : others) other.get();

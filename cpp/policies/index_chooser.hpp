@@ -40,9 +40,10 @@ class IndexChooser final : public Chooser {
     }
     if (stale_ || round > span_end_) open(round);
     if (screen_) {
-      for (u32 doubts = screen_->choose(round, arms); doubts != 0; doubts &= doubts - 1) {
+      Screen& screen = *screen_;
+      for (u32 doubts = screen.choose(round, arms); doubts != 0; doubts &= doubts - 1) {
         const int lane = std::countr_zero(doubts);
-        arms[lane] = best_of(screen_->near_top(lane), lanes_[lane], plan_.index(round, arms_));
+        arms[lane] = best_of(screen.near_top(lane), lanes_[lane], plan_.index(round, arms_));
       }
     } else if (held_) {
       dispatch([&] {

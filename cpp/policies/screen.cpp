@@ -154,7 +154,7 @@ MANYARMS_INLINE u32 Screen::scan(const Factors factors, float shared, Choice& ar
 
   Reals tops[packs];
   MANYARMS_UNROLL
-  for (std::size_t i = 0; i < packs; ++i) tops[i] = Reals{} - huge;
+  for (Reals& top : tops) top = Reals{} - huge;
   for (Cells& batch : cells) {
     MANYARMS_UNROLL
     for (std::size_t i = 0; i < packs; ++i) {

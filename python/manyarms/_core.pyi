@@ -87,6 +87,7 @@ def targets(*, first: int, second: int, failures: int, expected_arms: int) -> Po
 def thompson(*, arrivals: Arrivals, sd: float | None, expected_arms: int) -> Policy: ...
 
 class Engine(Enum):
+    __pybind11_native_enum__: object
     quickest = 0
     lockstep = 1
     sweep = 2
