@@ -123,11 +123,10 @@ def main() -> None:
     }
     ours = next(iter(scores.values()))
     print(f"Accuracy of the chosen model in %, {options.budget} evaluations, {options.seeds} seeds")
-    print(f"{'':36}{'mean':>7}{'median':>8}{'worst':>7}   less the first (95% interval)")
+    print(f"{'':36}{'mean':>7}{'median':>8}{'worst':>7}   less the first (± standard error)")
     for name, values in scores.items():
         gaps = values - ours
-        margin = stats.t.ppf(0.975, options.seeds - 1) * stats.sem(gaps)
-        gap = "" if values is ours else f"   {gaps.mean():+.2f} ± {margin:.2f}"
+        gap = "" if values is ours else f"   {gaps.mean():+.2f} ± {stats.sem(gaps):.2f}"
         print(f"{name:36}{values.mean():7.2f}{np.median(values):8.2f}{values.min():7.2f}{gap}")
 
 

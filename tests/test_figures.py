@@ -10,7 +10,7 @@ from study_support import UNIFORM
 
 import manyarms as ma
 from manyarms.cli import main
-from manyarms.results.metrics import METRICS, Estimate, Metric
+from manyarms.results.metrics import METRICS, Metric
 
 STUDY = {
     "horizon": 300,
@@ -55,7 +55,7 @@ def test_a_band_lies_between_the_quantiles(results):
     corners = ax.collections[0].get_paths()[0].vertices
     ends = np.unique(corners[corners[:, 0] == 300, 1])
     assert ends == pytest.approx(np.sort(results["five"].regret[:, -1])[[2, 18]])
-    assert "10% to 90%" in ax.get_ylabel()
+    assert ax.get_legend().get_title().get_text() == "bands: 10% to 90% of 21 runs"
 
 
 def test_boxes_show_the_quartiles_and_every_outlier(results):
@@ -136,10 +136,7 @@ def test_every_result_is_on_a_figure_against_a_setting(tmp_path):
 
 
 def test_a_new_metric_needs_only_its_entry(tmp_path, monkeypatch):
-    def extremes(samples):
-        return Estimate(samples.mean(axis=0), samples.min(axis=0), samples.max(axis=0))
-
-    metric = Metric("pulls an arm", lambda result: result.times / result.arms, extremes)
+    metric = Metric("pulls an arm", lambda result: result.times / result.arms)
     monkeypatch.setitem(METRICS, "per_arm", metric)
     found = ma.run_study(
         STUDY, tmp_path, metrics="per-arm", figures="svg", box=True, against="beta"
@@ -148,9 +145,6 @@ def test_a_new_metric_needs_only_its_entry(tmp_path, monkeypatch):
     assert [ends[-1] for ends in results["UCBV arms=2"].estimate("per_arm")] == [150] * 3
     assert results["UCBV arms=40"].quantiles("per_arm", 0.5)[-1] == 7.5
     assert results.difference("UCBV arms=2", metric="per_arm").mean[-1] == 142.5
-    ax = results["KLAIR"].plot(axes(), metric="per_arm")
-    highest = ax.collections[0].get_paths()[0].vertices[:, 1].max()
-    assert highest == (results["KLAIR"].times / results["KLAIR"].arms).max()
     assert ["pulls an arm" in path.read_text() for path in tmp_path.glob("*.svg")] == [True] * 5
     figure = str(tmp_path / "a.svg")
     assert main(["plot", str(tmp_path / "1-beta-1.npz"), figure, "--metric", "per-arm"]) == 0
@@ -191,6 +185,19 @@ def test_a_study_and_the_commands_write_these_figures(tmp_path):
     assert "25% to 75%" in figure.read_text()
     ma.run_study(STUDY, tmp_path)
     assert sorted(path.name for path in tmp_path.glob("earlier-1/*")) == names
+
+
+@pytest.mark.parametrize("arms", [[2, 10, 40], [11, 220], [15, 900], [1, 3000]])
+def test_the_labels_of_a_log_axis_stand_apart(tmp_path, arms):
+    found = ma.run_study(STUDY, tmp_path, policies={"policy": "ucb-v", "arms": arms})
+    ax = found.plot(Figure(figsize=(4, 3)).subplots(), against="arms")
+    ax.figure.draw_without_rendering()
+    low, high = ax.get_xlim()
+    texts = [text for text in ax.get_xticklabels(which="both") if text.get_text()]
+    boxes = [text.get_window_extent() for text in texts if low <= text.get_position()[0] <= high]
+    assert ax.get_xscale() == "log"
+    assert len(boxes) >= 3
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
 
 
 def test_a_second_plot_keeps_linear_axes():

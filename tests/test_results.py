@@ -13,7 +13,6 @@ import pytest
 from matplotlib import pyplot as plt
 from matplotlib import rc_context
 from matplotlib.figure import Figure
-from scipy import stats
 from study_support import AWKWARD_NAMES, UNIFORM, Alternate, assert_same
 
 import manyarms as ma
@@ -35,15 +34,6 @@ def test_a_comparison_is_each_simulation_with_one_seed():
     results = ma.compare(POLICIES, UNIFORM, 200, rng=np.random.default_rng(1), **options)
     for name, policy in POLICIES.items():
         assert_same(results[name], ma.simulate(policy, UNIFORM, 200, rng=results.seed, **options))
-
-
-@pytest.mark.parametrize("metric", ["regret", "simple_regret"])
-def test_differences_are_paired_t_intervals(results, metric):
-    ours = results.difference("mine", "five", metric=metric)
-    mine, five = (getattr(results[name], metric)[:, -1] for name in ("mine", "five"))
-    theirs = stats.ttest_rel(mine, five).confidence_interval()
-    assert (ours.low[-1], ours.high[-1]) == pytest.approx(tuple(theirs), rel=1e-4)
-    assert (results.difference("five").mean == -results.difference("air", "five").mean).all()
 
 
 @pytest.mark.parametrize(
@@ -79,7 +69,7 @@ def test_unpaired_results_make_no_comparison(change, words):
         ma.Comparison({"a": ma.simulate(**base), "b": ma.simulate(**base | change)})
 
 
-def test_the_table_shows_means_intervals_arms_and_seed():
+def test_the_table_shows_means_errors_arms_and_seed():
     table = ma.TableReservoir.from_counts({"no": [9, 5, 0], "yes": [1, 5, 0]}, {"no": 1, "yes": 3})
     result = ma.simulate(ma.UCBV(arms=2), table, 2000, replications=3, checkpoints=1, rng=2**100)
     result = dataclasses.replace(
@@ -93,8 +83,8 @@ def test_the_table_shows_means_intervals_arms_and_seed():
         "reservoir  table, 2 rows, 1 left out, rewards 1 to 3, best mean 2 from 10 observations",
         f"run        3 replications of 2,000 rounds, seed {2**100}",
         "",
-        "round   mean regret      95% interval   simple regret   arms",
-        "2,000         2,000   -484.1 to 4,484            0.25      2",  # 4.303 * 1000 / sqrt(3)
+        "round   mean regret   standard error   simple regret   arms",
+        "2,000         2,000            577.4            0.25      2",  # 1000 / sqrt(3)
         "",
         "In 2 of 3 replications the policy stopped, on average after round 15.",
     ]
@@ -105,6 +95,7 @@ def test_one_replication_has_no_interval():
     for text in (str(results), str(results["air"])):
         assert "1 replication of 1 round," in text
         assert "interval" not in text
+        assert "error" not in text
         assert "nan" not in text
     assert not results.plot(axes()).collections
 
@@ -138,8 +129,10 @@ def test_a_plot_has_the_means_and_bands_on_log_axes(results, metric):
     assert results.plot(ax, metric=metric) is ax
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
     for line, band, result in zip(ax.lines, ax.collections, results.values(), strict=True):
-        np.testing.assert_allclose(line.get_ydata(), getattr(result, metric).mean(axis=0))
-        assert band.get_paths()[0].vertices[:, 1].max() == result.estimate(metric).high.max()
+        samples = getattr(result, metric)
+        np.testing.assert_allclose(line.get_ydata(), samples.mean(axis=0))
+        top = (samples.mean(axis=0) + samples.std(axis=0, ddof=1) / 12**0.5).max()
+        assert band.get_paths()[0].vertices[:, 1].max() == pytest.approx(top)
 
 
 def test_curves_differ_without_colour_even_across_calls(results):

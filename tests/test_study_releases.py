@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 from study_support import FIXTURES, UNIFORM, Alternate, assert_same
 
@@ -47,7 +48,8 @@ def test_a_changed_default_keeps_its_results_and_takes_no_more(tmp_path, ran):
     again = ma.run_study(study, out, figures="svg")["beta=2"]
     assert_same(again, old)
     assert (again["Greedy"].policy.arms, ran) == (200, [])
-    assert (out / "summary.csv").read_bytes() == before[out / "summary.csv"]
+    summaries = (pd.read_csv(each / "summary.csv") for each in (out, FIXTURES / "changed-v1"))
+    pd.testing.assert_frame_equal(*summaries, rtol=1e-12)
     assert (out / "1-beta-2.regret.svg").exists()
 
     renamed = [{"policy": "greedy"}, {"policy": "greedy", "name": "new"}]

@@ -10,7 +10,8 @@ import numpy as np
 
 from manyarms._util.extras import require
 from manyarms._util.text import printable
-from manyarms.results.metrics import CHECKPOINT_COLUMNS, COLUMNS, Estimate, mean_interval
+from manyarms.results.intervals import Estimate, mean_interval
+from manyarms.results.metrics import CHECKPOINT_COLUMNS, COLUMNS
 
 if TYPE_CHECKING:
     from manyarms.results.result import ByReservoir, Comparison, Result

@@ -11,6 +11,7 @@ from manyarms._util.extras import require
 from manyarms.config import calls
 from manyarms.results import guides, styles
 from manyarms.results.drawing import OPTIONS, Drawing, setting_for
+from manyarms.results.intervals import ENOUGH_REPLICATIONS, moments
 from manyarms.results.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -23,13 +24,17 @@ Style = Mapping[str, Any]
 Series = dict[str, dict[Any, "Result"]]
 
 _CURVE = "manyarms-curve"
+#: A band's ``gid`` begins with this, and ends with its words for the legend.
+_BAND = "manyarms-band"
 _MOST_MARKERS = 12
 #: A setting whose values span this factor goes on a log axis.
 _LOG_SPAN = 20
 
 
 def plot(self: Any, ax: "Axes | None" = None, *, label: str | None = None, **style: Any) -> "Axes":
-    """Draw the mean against time, with its 95% band. Needs the ``plot`` extra.
+    """Draw the mean against time, in a band. Needs the ``plot`` extra.
+
+    The band is the 95% interval or, below 100 replications, one standard error either way.
 
     Parameters
     ----------
@@ -112,15 +117,15 @@ def draw(
     else:
         _against(ax, named, setting, drawing, style)
         title += _at_horizon(results[0])
-    if drawing.quantiles is not None:
-        title += "\n(bands: {:g}% to {:g}% of runs)".format(*(100 * q for q in drawing.quantiles))
     ax.set_ylabel(title)
     styles.set_yscale(ax, drawing.yscale, _means(ax))
     if drawing.bound:
         guides.draw_bound(ax, results)
     if drawing.slope:
         guides.draw_slope(ax, results)
-    styles.add_legend(ax, widen=new_figure)
+    gids = (str(band.get_gid()) for band in ax.collections)
+    bands = dict.fromkeys(gid.split(":")[1] for gid in gids if gid.startswith(_BAND))
+    styles.add_legend(ax, "\n".join(f"bands: {words}" for words in bands), widen=new_figure)
     styles.continue_styles(ax)
     return ax
 
@@ -138,7 +143,7 @@ def _over_time(ax: "Axes", named: Mapping[str, "Result"], drawing: Drawing, styl
             label += f" (told n = {_rounds(result.horizon)})"
         samples = METRICS[drawing.metric].samples(result)
         _curve(ax, result.times, samples, drawing, {"label": label, **style}, len(named))
-    ax.set_xscale(drawing.xscale or "log")
+    styles.set_xscale(ax, drawing.xscale or "log")
     ax.set_xlabel("horizon" if result.across_horizons else "round")
 
 
@@ -181,9 +186,9 @@ def _against(ax: "Axes", series: Series, setting: str, drawing: Drawing, style: 
     if all(type(value) in (int, float) for value in values):
         place = {value: value for value in values}
         wide = 0 < min(values) * _LOG_SPAN <= max(values)
-        ax.set_xscale(drawing.xscale or ("log" if wide else "linear"))
+        scale = drawing.xscale or ("log" if wide else "linear")
     else:
-        place = {value: number for number, value in enumerate(values)}
+        place, scale = {value: number for number, value in enumerate(values)}, None
         ax.set_xticks(range(len(values)), [styles.literal(calls.shown(value)) for value in values])
     for name, points in series.items():
         if None in points:  # it has no such setting, so it is a level line to compare with
@@ -192,6 +197,8 @@ def _against(ax: "Axes", series: Series, setting: str, drawing: Drawing, style: 
         samples = np.column_stack([METRICS[drawing.metric].samples(points[x])[:, -1] for x in at])
         own = {"label": styles.literal(name), **style}
         _curve(ax, [place[x] for x in at], samples, drawing, own, len(series))
+    if scale is not None:
+        styles.set_xscale(ax, scale)
     ax.set_xlabel(styles.literal(setting))
 
 
@@ -233,15 +240,21 @@ def _boxes(ax: "Axes", named: Mapping[str, "Result"], drawing: Drawing, style: S
 def _curve(
     ax: "Axes", x: ArrayLike, samples: NDArray[Any], drawing: Drawing, style: Style, curves: int
 ) -> None:
-    """The mean, in a band between the chosen quantiles or else the ends of its interval."""
+    """The mean, in a band of quantiles, of its interval, or of its standard error."""
     mean, low, high = METRICS[drawing.metric].interval(samples)
-    if drawing.quantiles is not None and len(samples) > 1:
+    words = "95% interval"
+    if drawing.quantiles is not None:
         low, high = np.quantile(samples, drawing.quantiles, axis=0)
+        words = "{:g}% to {:g}%".format(*(100 * level for level in drawing.quantiles))
+    elif len(samples) < ENOUGH_REPLICATIONS:
+        error = moments(samples)[1]
+        low, high, words = mean - error, mean + error, "± 1 standard error"
     own = styles.next_style(ax, style, len(mean) > _MOST_MARKERS and bool(mean.any()))
     (line,) = ax.plot(x, mean, **{"gid": f"{_CURVE}-{len(ax.lines)}", **own})
-    if not np.isnan(low).all():
+    if len(samples) > 1:
         shade = min(0.18, 0.5 / curves)  # so that overlapping bands stay lighter than a curve
-        ax.fill_between(x, low.clip(0), high, color=line.get_color(), alpha=shade, linewidth=0)
+        band = ax.fill_between(x, low.clip(0), high, color=line.get_color(), alpha=shade, lw=0)
+        band.set_gid(f"{_BAND}-{len(ax.lines)}:{words} of {len(samples):,} runs")
 
 
 def _at_horizon(result: "Result") -> str:

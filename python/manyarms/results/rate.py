@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyarms._util import checks
-from manyarms.results.metrics import student
+from manyarms.results.intervals import student
 from manyarms.results.result import Result
 from manyarms.results.text import policy_name
 from manyarms.theory.exponents import exponents
@@ -24,7 +24,7 @@ class RateFit:
     exponent
         The least-squares slope of ln(mean regret) on ln n.
     interval
-        Its 95% interval, for the chance in the replications alone. NaN for one replication.
+        It aims at 95%, for the chance in the replications alone. NaN for one replication.
     span
         The first and the last checkpoint in the fit.
     theorem_3, theorem_4
@@ -43,7 +43,7 @@ class RateFit:
 
     def __repr__(self) -> str:
         (low, high), (first, last) = self.interval, self.span
-        spread = "no interval" if math.isnan(low) else f"95% interval {low:.3f} to {high:.3f}"
+        spread = "no interval" if math.isnan(low) else f"interval {low:.3f} to {high:.3f}"
         lines = [f"exponent   {self.exponent:.3f} ({spread}), rounds {first:,} to {last:,}"]
         if self.theorem_3 is None:
             lines.append("theorems   none: they need a beta, endless arms and bounded rewards")

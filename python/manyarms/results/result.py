@@ -13,8 +13,9 @@ from manyarms._util.files import PathLike
 from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
 from manyarms.results import exports, plots, storage, text
+from manyarms.results.intervals import Estimate, mean_interval
 from manyarms.results.key import RunKey, difference, run_key
-from manyarms.results.metrics import COLUMNS, METRICS, Arms, Estimate, mean_interval, metric_from
+from manyarms.results.metrics import COLUMNS, METRICS, Arms, metric_from
 
 #: Results by the name of their reservoir, then of their policy.
 ByReservoir = Mapping[str, Mapping[str, "Result"]]
@@ -113,7 +114,9 @@ class Result:
         return run_key(self.metadata, self.times, self.final_arms is not None)
 
     def estimate(self, metric: str = "regret") -> Estimate:
-        """The ``mean`` at each checkpoint, and the ``low`` and ``high`` ends of its 95% interval.
+        """The ``mean`` at each checkpoint, and the ``low`` and ``high`` ends of its interval.
+
+        The interval allows for skew and aims at 95%, which takes about 100 replications.
 
         Parameters
         ----------
@@ -215,7 +218,7 @@ class Comparison(Mapping[str, Result]):
         Returns
         -------
         Estimate
-            At each checkpoint, the ``mean`` and the ``low`` and ``high`` ends of its 95% interval.
+            At each checkpoint, the ``mean``, ``low`` and ``high``, as from `Result.estimate`.
 
         Examples
         --------

@@ -21,6 +21,7 @@ _LABEL_WIDTH = 60
 _LONGEST_LABEL = 150
 _MOST_INSIDE = 8
 _LEGEND_ROWS = 20
+_SHORT_LOG_AXIS = 200
 
 
 def next_style(ax: "Axes", overrides: Mapping[str, Any], sparse_markers: bool) -> dict[str, Any]:
@@ -63,10 +64,13 @@ def literal(name: str) -> str:
     return "\N{ZERO WIDTH SPACE}" * shown.startswith("_") + shown.replace("$", r"\$")
 
 
-def add_legend(ax: "Axes", widen: bool) -> None:
+def add_legend(ax: "Axes", title: str, widen: bool) -> None:
     """A long legend would hide the curves, so it goes beside them."""
     size = len(ax.get_legend_handles_labels()[1])
-    legend = ax.legend(handlelength=3.5, fontsize="small", ncols=-(-size // _LEGEND_ROWS))
+    columns = -(-size // _LEGEND_ROWS)
+    legend = ax.legend(
+        title=title, title_fontsize="small", fontsize="small", handlelength=3.5, ncols=columns
+    )
     if size > _MOST_INSIDE:
         legend.set_loc("upper left")
         legend.set_bbox_to_anchor((1, 1))
@@ -75,6 +79,18 @@ def add_legend(ax: "Axes", widen: bool) -> None:
             figure.set_figwidth(
                 figure.get_figwidth() + legend.get_window_extent().width / figure.dpi
             )
+
+
+def set_xscale(ax: "Axes", scale: str) -> None:
+    """On a short log axis Matplotlib's own labels, such as 3×10¹ and 4×10¹, run together."""
+    from matplotlib import ticker
+
+    ax.set_xscale(scale)
+    low, high = ax.get_xlim()
+    if scale == "log" and high < _SHORT_LOG_AXIS * low:
+        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(ticker.NullFormatter())
 
 
 def set_yscale(ax: "Axes", scale: str | None, values: NDArray[np.float64]) -> None:

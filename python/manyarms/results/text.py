@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from manyarms._util.text import aligned, counted, printable
-from manyarms.results.metrics import mean_interval
+from manyarms.results.intervals import ENOUGH_REPLICATIONS, mean_interval, moments
 from manyarms.tables.summary import reading_facts
 
 if TYPE_CHECKING:
@@ -119,12 +119,13 @@ def _means(rows: Sequence[tuple["Result", int]]) -> dict[str, list[str]]:
 
 
 def _with_interval(title: str, samples: Sequence[Any]) -> dict[str, list[str]]:
-    rows = list(map(mean_interval, samples))
-    means = [_number(row.mean) for row in rows]
-    if np.isnan(rows[0].low):
+    means, errors = ([_number(moments(row)[part]) for row in samples] for part in (0, 1))
+    if len(samples[0]) == 1:
         return {title: means}
-    intervals = [f"{_number(row.low)} to {_number(row.high)}" for row in rows]
-    return {f"mean {title}": means, "95% interval": intervals}
+    if len(samples[0]) < ENOUGH_REPLICATIONS:
+        return {f"mean {title}": means, "standard error": errors}
+    ends = [f"{_number(low)} to {_number(high)}" for _, low, high in map(mean_interval, samples)]
+    return {f"mean {title}": means, "95% interval": ends}
 
 
 def _number(value: Any) -> str:
