@@ -215,7 +215,7 @@ def test_any_arrays_are_refused_or_usable(folder):
 
 def check_usable(results, folder):
     assert "regret" in str(results)
-    assert json.loads(as_json(results.by_reservoir()))["horizon"] == 100
+    assert json.loads(as_json(results.by_reservoir(), {}))["horizon"] == 100
     results.save(folder / "again.npz")
     assert_same(ma.load(folder / "again.npz"), results)
 

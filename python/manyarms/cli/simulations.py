@@ -20,11 +20,12 @@ from manyarms.config.calls import parse_value
 from manyarms.config.keys import ANY_OTHER, keys_of
 from manyarms.config.policies import policies_from
 from manyarms.policies import BUILT_IN
-from manyarms.results.drawing import OPTIONS, Drawing
+from manyarms.results.drawing import OPTIONS, Drawing, extra_metrics
 from manyarms.results.exports import as_json, write_replications, write_summary
 from manyarms.results.figures import format_from, write_figure
 from manyarms.results.key import difference
 from manyarms.results.result import Result, load
+from manyarms.results.text import with_metrics
 from manyarms.simulation.compare import compare, paired_jobs
 from manyarms.simulation.job import Job
 from manyarms.study import REPLICATIONS
@@ -47,7 +48,7 @@ _POLICY_HELP = (
 
 def _figure_flags() -> Iterator[tuple[str, Any, None]]:
     for name, option in OPTIONS.items():
-        kind: Any = bool if option.type is bool else str
+        kind: Any = bool if option.type is bool else float if option.type == float | None else str
         yield name, Annotated[kind | None, Parameter(help=option.metadata["summary"])], None
 
 
@@ -137,10 +138,11 @@ def run(
         return
 
     drawing = Drawing(**options)
+    extra = extra_metrics(drawing)
     if plot is not None:
         _check_figure_path(plot, force)
-    elif options:
-        raise ValueError(f"{flag(next(iter(options)))} needs --plot")
+    elif unused := [key for key in options if not (extra and key in ("metric", "tolerance"))]:
+        raise ValueError(f"{flag(unused[0])} needs --plot")
     if drawing.against is not None:
         raise ValueError("--against needs a study file, whose lists vary the settings")
     policies, arms = policies_from(policy or ["ucb-air"]), reservoir_from(reservoir)
@@ -164,10 +166,19 @@ def run(
         if plot is not None:
             write_figure(comparison.by_reservoir(), plot, drawing)
     finally:
-        print(as_json(outcome.by_reservoir()) if json else outcome)
+        print(as_json(outcome.by_reservoir(), extra) if json else with_metrics(outcome, extra))
 
 
-def show(file: Path, /, *, json: bool = False, csv: bool = False, raw: bool = False) -> None:
+def show(
+    file: Path,
+    /,
+    *,
+    json: bool = False,
+    csv: bool = False,
+    raw: bool = False,
+    metric: str = "regret",
+    tolerance: float | None = None,
+) -> None:
     """Print a saved result as a table, JSON or CSV.
 
     Parameters
@@ -180,16 +191,23 @@ def show(file: Path, /, *, json: bool = False, csv: bool = False, raw: bool = Fa
         Print CSV with the means and their intervals at each checkpoint.
     raw
         Print CSV with every replication.
+    metric
+        Also print correct, regret-per-round or stopped.
+    tolerance
+        For the metric correct: the largest simple regret that counts (default 0).
     """
     if json and (csv or raw):
         raise ValueError("--json cannot go with --csv or --raw")
+    extra = extra_metrics(Drawing(metric=metric, tolerance=tolerance))
+    if raw and extra:
+        raise ValueError("--metric cannot go with --raw, which prints what the runs recorded")
     outcome = load(file)
     if raw:
         write_replications(outcome.by_name(), sys.stdout)
     elif csv:
-        write_summary(outcome.by_reservoir(), sys.stdout)
+        write_summary(outcome.by_reservoir(), sys.stdout, extra)
     else:
-        print(as_json(outcome.by_reservoir()) if json else outcome)
+        print(as_json(outcome.by_reservoir(), extra) if json else with_metrics(outcome, extra))
 
 
 def plot(
@@ -229,7 +247,8 @@ def _run_study(study: Path, out: Path, scheduler: str | None, json: bool, **opti
             results = run_study(study, out, executor=executor, **options)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("interrupted; the same command resumes the study") from None
-    print(as_json(results) if json else f"{results}\n\n{printable(f'Saved in {out}')}")
+    saved = printable(f"Saved in {out}")
+    print(as_json(results, results.extra_metrics) if json else f"{results}\n\n{saved}")
 
 
 @contextmanager

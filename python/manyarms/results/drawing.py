@@ -3,11 +3,12 @@
 import dataclasses
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from manyarms._util import checks
 from manyarms.policies.base import Check
-from manyarms.results.metrics import METRICS, metric_from
+from manyarms.results.metrics import CHECKPOINT_COLUMNS, METRICS, Metric, measure, metric_from
 from manyarms.theory.exponents import exponents
 
 
@@ -36,7 +37,12 @@ class Drawing:
     metric: str = _option(
         "regret",
         lambda _, value: metric_from(value),
-        f"What to draw: {', '.join(METRICS)} (default regret).",
+        f"What to measure: {', '.join(METRICS)} (default regret).",
+    )
+    tolerance: float | None = _option(
+        None,
+        partial(checks.number, at_least=0),
+        "For the metric correct: the largest simple regret that counts (default 0).",
     )
     bound: bool = _option(False, checks.flag, "Also draw Theorem 3's lower bound on regret.")
     slope: bool = _option(False, checks.flag, "Also draw the slope of Theorem 4.")
@@ -56,6 +62,8 @@ class Drawing:
         for name, option in OPTIONS.items():
             if (value := getattr(self, name)) is not None or option.default is not None:
                 vars(self)[name] = option.metadata["check"](name, value)
+        if self.measured.is_share and (self.box or self.quantiles is not None):
+            raise ValueError(f"a run is {self.metric} or is not, so it has no box or quantiles")
         if self.box and self.against is not None:
             raise ValueError("box and against are different figures, so ask for one at a time")
         line = "bound" if self.bound else "slope" if self.slope else None
@@ -63,6 +71,10 @@ class Drawing:
             raise ValueError(f"{line} is about regret, and cannot go on a plot of {self.metric}")
         if line and (self.box or self.against is not None):
             raise ValueError(f"{line} is a line over time, and cannot go with box or against")
+
+    @property
+    def measured(self) -> Metric:
+        return measure(self.metric, self.tolerance)
 
     def check(self, reservoir: Mapping[str, Any], at_hand: bool = True) -> None:
         """Refuse lines that this reservoir cannot have. A loaded one may not be ``at_hand``."""
@@ -80,6 +92,11 @@ class Drawing:
 
 
 OPTIONS = {field.name: field for field in dataclasses.fields(Drawing)}
+
+
+def extra_metrics(*drawings: Drawing) -> dict[str, Metric]:
+    """Those of their metrics that tables, JSON and CSV have only on request."""
+    return {d.metric: d.measured for d in drawings if d.metric not in CHECKPOINT_COLUMNS}
 
 
 def setting_for(against: str, varied: Iterable[str]) -> str:

@@ -11,20 +11,23 @@ import numpy as np
 from manyarms._util.extras import require
 from manyarms._util.text import printable
 from manyarms.results.intervals import Estimate, mean_interval
-from manyarms.results.metrics import CHECKPOINT_COLUMNS, COLUMNS
+from manyarms.results.metrics import CHECKPOINT_COLUMNS, COLUMNS, METRICS, Metric
 
 if TYPE_CHECKING:
     from manyarms.results.result import ByReservoir, Comparison, Result
 
 JSON_VERSION = 1
 
-_ESTIMATES = [
-    f"{name}_{end}" for name in (*CHECKPOINT_COLUMNS, "difference") for end in Estimate._fields
-]
-_SUMMARY = ["reservoir", "policy", "replications", "time", *_ESTIMATES]
+_SUMMARY = ["reservoir", "policy", "replications", "time"]
 _AXES = ["policy", "replication", "time"]
+
+
+def _titles(estimates: Iterable[str]) -> list[str]:
+    return [f"{name}_{end}" for name in estimates for end in Estimate._fields]
+
+
 #: The titles that a setting's column cannot have.
-FIXED_TITLES = {*_SUMMARY, *_AXES, *COLUMNS}
+FIXED_TITLES = {*_SUMMARY, *_AXES, *COLUMNS, *_titles([*METRICS, "difference"])}
 
 
 def to_xarray(self: "Result | Comparison") -> Any:
@@ -76,12 +79,14 @@ def _dataset(named: Mapping[str, "Result"]) -> Any:
     return xarray.Dataset(variables, axes, {key: first.metadata[key] for key in facts})
 
 
-def write_summary(results: "ByReservoir", file: TextIO) -> None:
+def write_summary(results: "ByReservoir", file: TextIO, extra: Mapping[str, Metric]) -> None:
     """CSV with the means and intervals of each policy at each checkpoint, and its settings."""
     varied = _varied(result for named in results.values() for result in named.values())
-    _write_rows([[*_SUMMARY, *varied]], file)
+    titles = _titles([*CHECKPOINT_COLUMNS, "difference", *extra])
+    _write_rows([[*_SUMMARY, *titles, *varied]], file)
     for reservoir, name, result, estimates in _summaries(results):
         settings = list(map(result.settings.get, varied))
+        estimates |= _estimates(result, extra)
         ends = (_plain(values) for estimate in estimates.values() for values in estimate)
         cells = zip(result.times.tolist(), *ends, strict=True)
         _write_rows(([reservoir, name, result.replications, *c, *settings] for c in cells), file)
@@ -99,7 +104,7 @@ def write_replications(named: Mapping[str, "Result"], file: TextIO) -> None:
             _write_rows(([name, replication, *c, *settings] for c in cells), file)
 
 
-def as_json(results: "ByReservoir") -> str:
+def as_json(results: "ByReservoir", extra: Mapping[str, Metric]) -> str:
     """One strict document. Its top-level ``mean_regret`` is that of the first result."""
     summaries = list(_summaries(results))
     entries: list[dict[str, Any]] = [
@@ -109,10 +114,8 @@ def as_json(results: "ByReservoir") -> str:
             "mean_regret": float(estimates["regret"].mean[-1]),
             "policy": result.metadata["policy"],
             "reservoir": result.metadata["reservoir"],
-            **{
-                key: dict(zip(estimate._fields, map(_plain, estimate), strict=True))
-                for key, estimate in estimates.items()
-            },
+            **_as_lists(estimates),
+            **({"metrics": _as_lists(_estimates(result, extra))} if extra else {}),
             "settings": result.settings,
             "columns_are_runs": result.columns_are_runs,
             "stopped": int((result.stopped > 0).sum()),
@@ -141,6 +144,17 @@ def _summaries(results: "ByReservoir") -> Iterator[tuple[str, str, "Result", dic
             estimates = {key: mean_interval(result.columns[key]) for key in CHECKPOINT_COLUMNS}
             estimates["difference"] = mean_interval(result.regret - baseline.regret)
             yield reservoir, name, result, estimates
+
+
+def _estimates(result: "Result", metrics: Mapping[str, Metric]) -> dict[str, Estimate]:
+    return {name: metric.interval(metric.samples(result)) for name, metric in metrics.items()}
+
+
+def _as_lists(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+    return {
+        name: {end: _plain(values) for end, values in estimate._asdict().items()}
+        for name, estimate in estimates.items()
+    }
 
 
 def _varied(results: Iterable["Result"]) -> list[str]:

@@ -10,6 +10,8 @@ Floats = NDArray[np.float64]
 
 #: Fewer replications often miss a rare bad run, so tables and plots claim no coverage for them.
 ENOUGH_REPLICATIONS = 100
+#: The 97.5% point of the normal law.
+_NORMAL = 1.959963984540054
 
 
 class Estimate(NamedTuple):
@@ -56,11 +58,24 @@ def mean_interval(samples: NDArray[Any]) -> Estimate:
     return Estimate(mean, end(quantile), end(-quantile))
 
 
+def share_interval(samples: NDArray[Any], paired: bool = False) -> Estimate:
+    """For samples of 0 or 1, Agresti and Coull's interval; for differences, Bonett and Price's.
+
+    Each is the normal interval after a few made-up runs are added, which keep it open when all the
+    real ones agree.
+    """
+    added = [-1.0, 1.0] if paired else [0.0, 0.0, 1.0, 1.0]
+    padded = np.concatenate([samples, np.multiply.outer(added, np.ones(samples.shape[1:]))])
+    reach = _NORMAL * np.sqrt(padded.var(axis=0) / len(padded)) if len(samples) > 1 else math.nan
+    low, high = (np.clip(padded.mean(axis=0) + end, added[0], 1) for end in (-reach, reach))
+    return Estimate(samples.mean(axis=0), low, high)
+
+
 def student(freedom: int) -> float:
     """The 97.5% point of Student's t: exact up to 2 degrees, then Fisher's series, to 0.2%."""
     if freedom <= 2:
         return math.tan(0.475 * math.pi) if freedom == 1 else 0.95 / math.sqrt(2 * 0.975 * 0.025)
-    z = 1.959963984540054
+    z = _NORMAL
     terms = (
         (z**3 + z) / 4,
         (5 * z**5 + 16 * z**3 + 3 * z) / 96,

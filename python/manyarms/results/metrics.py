@@ -4,12 +4,14 @@ Files, frames and exports follow `COLUMNS`. Estimates and figures follow `METRIC
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from manyarms.results.intervals import Estimate, mean_interval
+from manyarms._util import checks
+from manyarms.results.intervals import Estimate, mean_interval, share_interval
 
 if TYPE_CHECKING:
     from manyarms.results.result import Result
@@ -49,14 +51,49 @@ class Metric(NamedTuple):
     #: Its name on a plot.
     title: str
     samples: Callable[["Result"], NDArray[Any]]
-    interval: Callable[[NDArray[Any]], Estimate] = mean_interval
+    #: Whether that value is 0 or 1, so that its mean is a share of the runs.
+    is_share: bool = False
+
+    def interval(self, samples: NDArray[Any], paired: bool = False) -> Estimate:
+        """For its samples or, if ``paired``, for the differences of two policies' samples."""
+        return share_interval(samples, paired) if self.is_share else mean_interval(samples)
+
+
+def _correct(result: "Result", tolerance: float = 0) -> NDArray[np.float64]:
+    # The margin is for rounding: 0.8 − 0.7 is more than 0.1.
+    return (result.simple_regret <= tolerance * (1 + 1e-9)).astype(np.float64)
+
+
+def _until_stopped(result: "Result") -> NDArray[np.float64]:
+    stopped = np.where(result.stopped > 0, result.stopped, np.inf)
+    rounds: NDArray[np.float64] = np.minimum.outer(stopped, result.times)
+    if result.across_horizons and result.metadata["uses_horizon"]:
+        rounds[:, :-1] = (
+            np.nan
+        )  # each horizon had its own run, and only the last one's stop is kept
+    return rounds
 
 
 METRICS = {
     "regret": Metric("regret", lambda result: result.regret),
     "simple_regret": Metric("simple regret", lambda result: result.simple_regret),
     "arms": Metric("arms tried", lambda result: result.arms),
+    "regret_per_round": Metric("regret per round", lambda result: result.regret / result.times),
+    "correct": Metric("share correct", _correct, is_share=True),
+    "stopped": Metric("rounds until stopped", _until_stopped),
 }
+
+
+def measure(name: object, tolerance: object = None) -> Metric:
+    """The metric of this name. Only ``"correct"`` takes a tolerance."""
+    metric = METRICS[metric_from(name)]
+    if tolerance is None:
+        return metric
+    if name != "correct":
+        raise ValueError(f"tolerance is for the metric correct, and cannot go with {name}")
+    gap = checks.number("tolerance", tolerance, at_least=0)
+    title = f"{metric.title} to within {gap:g}"
+    return metric._replace(title=title, samples=partial(_correct, tolerance=gap))
 
 
 def metric_from(name: object) -> str:

@@ -12,7 +12,6 @@ from manyarms.config import calls
 from manyarms.results import guides, styles
 from manyarms.results.drawing import OPTIONS, Drawing, setting_for
 from manyarms.results.intervals import ENOUGH_REPLICATIONS, moments
-from manyarms.results.metrics import METRICS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,8 +39,8 @@ def plot(self: Any, ax: "Axes | None" = None, *, label: str | None = None, **sty
     ----------
     ax
         The axes to draw on, which are returned. By default, those of a new figure.
-    metric
-        ``"regret"``, ``"simple_regret"`` or ``"arms"``.
+    metric, tolerance
+        What to draw, as for `Result.estimate`. By default, regret.
     label
         For the legend: in place of a single policy's name, or after each of several.
     bound
@@ -56,8 +55,8 @@ def plot(self: Any, ax: "Axes | None" = None, *, label: str | None = None, **sty
     against
         Draw the mean at the horizon against this setting of a study, such as ``"beta"``.
     xscale, yscale
-        ``"log"`` or ``"linear"``. The default is log, except for a setting whose values span
-        less than a factor of 20.
+        ``"log"`` or ``"linear"``. The default is log, except for ``"correct"`` and for a
+        setting whose values span less than a factor of 20.
     **style
         Passed to matplotlib for each curve or box, such as ``color`` or ``linestyle``.
 
@@ -111,14 +110,15 @@ def draw(
     if drawing.box:
         _boxes(ax, named, drawing, style)
         return ax
-    title = "mean " * (results[0].replications > 1) + METRICS[drawing.metric].title
+    metric = drawing.measured
+    title = "mean " * (results[0].replications > 1 and not metric.is_share) + metric.title
     if setting is None:
         _over_time(ax, named, drawing, style)
     else:
         _against(ax, named, setting, drawing, style)
         title += _at_horizon(results[0])
     ax.set_ylabel(title)
-    styles.set_yscale(ax, drawing.yscale, _means(ax))
+    styles.set_yscale(ax, drawing.yscale or ("linear" if metric.is_share else None), _means(ax))
     if drawing.bound:
         guides.draw_bound(ax, results)
     if drawing.slope:
@@ -141,7 +141,7 @@ def _over_time(ax: "Axes", named: Mapping[str, "Result"], drawing: Drawing, styl
         label = styles.literal(name)
         if not result.columns_are_runs and len(result.times) > 1:
             label += f" (told n = {_rounds(result.horizon)})"
-        samples = METRICS[drawing.metric].samples(result)
+        samples = drawing.measured.samples(result)
         _curve(ax, result.times, samples, drawing, {"label": label, **style}, len(named))
     styles.set_xscale(ax, drawing.xscale or "log")
     ax.set_xlabel("horizon" if result.across_horizons else "round")
@@ -194,7 +194,7 @@ def _against(ax: "Axes", series: Series, setting: str, drawing: Drawing, style: 
         if None in points:  # it has no such setting, so it is a level line to compare with
             points = dict.fromkeys(values, points[None])
         at = sorted(points, key=place.__getitem__)
-        samples = np.column_stack([METRICS[drawing.metric].samples(points[x])[:, -1] for x in at])
+        samples = np.column_stack([drawing.measured.samples(points[x])[:, -1] for x in at])
         own = {"label": styles.literal(name), **style}
         _curve(ax, [place[x] for x in at], samples, drawing, own, len(series))
     if scale is not None:
@@ -206,7 +206,7 @@ def _boxes(ax: "Axes", named: Mapping[str, "Result"], drawing: Drawing, style: S
     from matplotlib.colors import to_rgba
 
     first = len(ax.patches)
-    samples = [METRICS[drawing.metric].samples(result)[:, -1] for result in named.values()]
+    samples = [drawing.measured.samples(result)[:, -1] for result in named.values()]
     labels = [text.get_text() for text in ax.get_xticklabels()][:first]
     labels += map(styles.literal, named)
     parts = ax.boxplot(
@@ -231,7 +231,7 @@ def _boxes(ax: "Axes", named: Mapping[str, "Result"], drawing: Drawing, style: S
         range(len(labels)), labels, rotation=30 * crowded, ha="right" if crowded else "center"
     )
     ax.set_xlim(-0.5, len(labels) - 0.5)
-    title = METRICS[drawing.metric].title + _at_horizon(next(iter(named.values())))
+    title = drawing.measured.title + _at_horizon(next(iter(named.values())))
     ax.set_ylabel(f"{title}\n(◇ is the mean)")
     drawn = np.concatenate([np.asarray(line.get_ydata(), float) for line in ax.lines])
     styles.set_yscale(ax, drawing.yscale, drawn)
@@ -241,12 +241,12 @@ def _curve(
     ax: "Axes", x: ArrayLike, samples: NDArray[Any], drawing: Drawing, style: Style, curves: int
 ) -> None:
     """The mean, in a band of quantiles, of its interval, or of its standard error."""
-    mean, low, high = METRICS[drawing.metric].interval(samples)
+    mean, low, high = drawing.measured.interval(samples)
     words = "95% interval"
     if drawing.quantiles is not None:
         low, high = np.quantile(samples, drawing.quantiles, axis=0)
         words = "{:g}% to {:g}%".format(*(100 * level for level in drawing.quantiles))
-    elif len(samples) < ENOUGH_REPLICATIONS:
+    elif len(samples) < ENOUGH_REPLICATIONS and not drawing.measured.is_share:
         error = moments(samples)[1]
         low, high, words = mean - error, mean + error, "± 1 standard error"
     own = styles.next_style(ax, style, len(mean) > _MOST_MARKERS and bool(mean.any()))

@@ -13,9 +13,9 @@ from manyarms._util.files import PathLike
 from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
 from manyarms.results import exports, plots, storage, text
-from manyarms.results.intervals import Estimate, mean_interval
+from manyarms.results.intervals import Estimate
 from manyarms.results.key import RunKey, difference, run_key
-from manyarms.results.metrics import COLUMNS, METRICS, Arms, metric_from
+from manyarms.results.metrics import COLUMNS, Arms, measure
 
 #: Results by the name of their reservoir, then of their policy.
 ByReservoir = Mapping[str, Mapping[str, "Result"]]
@@ -41,7 +41,7 @@ class Result:
         The same shape: the number of arms tried.
     stopped
         For each replication, the round after which the policy declared its answer, or 0 if it
-        had not by the horizon. Only `KLLUCB` ever does.
+        had not by the horizon. Of the built-in policies, only `KLLUCB` ever does.
     final_arms
         With ``keep_arms``, each replication's `Arms`; otherwise None.
     seed
@@ -113,7 +113,7 @@ class Result:
     def key(self) -> RunKey:
         return run_key(self.metadata, self.times, self.final_arms is not None)
 
-    def estimate(self, metric: str = "regret") -> Estimate:
+    def estimate(self, metric: str = "regret", *, tolerance: float | None = None) -> Estimate:
         """The ``mean`` at each checkpoint, and the ``low`` and ``high`` ends of its interval.
 
         The interval allows for skew and aims at 95%, which takes about 100 replications.
@@ -121,9 +121,22 @@ class Result:
         Parameters
         ----------
         metric
-            ``"regret"``, ``"simple_regret"`` or ``"arms"``.
+            ``"regret"``, ``"regret_per_round"``, ``"simple_regret"`` or ``"arms"``. Or
+            ``"correct"``, the share of runs that recommend a best arm, with a binomial interval.
+            Or ``"stopped"``, the round after which a run declared its answer; one that has not
+            by a checkpoint counts all the rounds so far.
+        tolerance
+            For ``"correct"``: the largest simple regret that counts as correct. By default 0.
+
+        Examples
+        --------
+        >>> import manyarms as ma
+        >>> two = ma.FiniteReservoir([0.7, 0.8])
+        >>> result = ma.simulate(ma.UCB1(), two, 100, replications=200, rng=1)
+        >>> [round(float(each[-1]), 2) for each in result.estimate("correct", tolerance=0.1)]
+        [1.0, 0.98, 1.0]
         """
-        chosen = METRICS[metric_from(metric)]
+        chosen = measure(metric, tolerance)
         return chosen.interval(chosen.samples(self))
 
     def quantiles(self, metric: str, levels: ArrayLike) -> NDArray[np.float64]:
@@ -132,7 +145,7 @@ class Result:
         Parameters
         ----------
         metric
-            ``"regret"``, ``"simple_regret"`` or ``"arms"``.
+            As for `estimate`.
         levels
             A list of numbers from 0 to 1. A single number gives a single row, as in NumPy.
 
@@ -143,7 +156,7 @@ class Result:
         >>> result.quantiles("regret", [0.05, 0.5, 0.95]).shape
         (3, 8)
         """
-        samples = METRICS[metric_from(metric)].samples(self)
+        samples = measure(metric).samples(self)
         given = np.asarray(levels, dtype=object)
         shares = [checks.number("levels", level, at_least=0, at_most=1) for level in given.flat]
         return np.asarray(np.quantile(samples, np.reshape(shares, given.shape), axis=0))
@@ -204,7 +217,12 @@ class Comparison(Mapping[str, Result]):
         return self[self.baseline].seed
 
     def difference(
-        self, name: str, baseline: str | None = None, *, metric: str = "regret"
+        self,
+        name: str,
+        baseline: str | None = None,
+        *,
+        metric: str = "regret",
+        tolerance: float | None = None,
     ) -> Estimate:
         """One policy's regret less another's, paired by replication.
 
@@ -212,8 +230,8 @@ class Comparison(Mapping[str, Result]):
         ----------
         name, baseline
             The two policies. The baseline is by default the first.
-        metric
-            ``"regret"``, ``"simple_regret"`` or ``"arms"``.
+        metric, tolerance
+            What to compare in place of regret, as for `Result.estimate`.
 
         Returns
         -------
@@ -229,8 +247,8 @@ class Comparison(Mapping[str, Result]):
         3.0
         """
         other = self[self.baseline if baseline is None else baseline]
-        samples = METRICS[metric_from(metric)].samples
-        return mean_interval(samples(self[name]) - samples(other))
+        chosen = measure(metric, tolerance)
+        return chosen.interval(chosen.samples(self[name]) - chosen.samples(other), paired=True)
 
     def by_name(self) -> Mapping[str, Result]:
         return self

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from manyarms._util.text import aligned, counted, printable
-from manyarms.results.intervals import ENOUGH_REPLICATIONS, mean_interval, moments
+from manyarms.results.intervals import ENOUGH_REPLICATIONS, moments
+from manyarms.results.metrics import METRICS, Metric
 from manyarms.tables.summary import reading_facts
 
 if TYPE_CHECKING:
-    from manyarms.results.result import Result
+    from manyarms.results.result import Comparison, Result
 
 _ROWS = 6
 
@@ -70,6 +71,16 @@ def of_comparison(results: Mapping[str, "Result"]) -> str:
     return "\n".join(map(printable, lines))
 
 
+def with_metrics(outcome: "Result | Comparison", metrics: Mapping[str, Metric]) -> str:
+    """Its usual table, then one for each of these metrics at the horizon."""
+    results, lines = outcome.by_name(), [str(outcome)]
+    for metric in metrics.values():
+        samples = [metric.samples(result)[:, -1] for result in results.values()]
+        cells = _with_interval(metric.title, samples, metric)
+        lines += ["", *aligned({"policy": list(map(printable, results)), **cells}, str.ljust)]
+    return "\n".join(lines)
+
+
 def _policy(result: "Result") -> str:
     if result.policy is not None:
         return repr(result.policy)
@@ -118,14 +129,18 @@ def _means(rows: Sequence[tuple["Result", int]]) -> dict[str, list[str]]:
     }
 
 
-def _with_interval(title: str, samples: Sequence[Any]) -> dict[str, list[str]]:
+def _with_interval(
+    title: str, samples: Sequence[Any], metric: Metric = METRICS["regret"]
+) -> dict[str, list[str]]:
     means, errors = ([_number(moments(row)[part]) for row in samples] for part in (0, 1))
     if len(samples[0]) == 1:
         return {title: means}
-    if len(samples[0]) < ENOUGH_REPLICATIONS:
-        return {f"mean {title}": means, "standard error": errors}
-    ends = [f"{_number(low)} to {_number(high)}" for _, low, high in map(mean_interval, samples)]
-    return {f"mean {title}": means, "95% interval": ends}
+    if not metric.is_share:
+        title = f"mean {title}"
+        if len(samples[0]) < ENOUGH_REPLICATIONS:
+            return {title: means, "standard error": errors}
+    ends = [f"{_number(low)} to {_number(high)}" for _, low, high in map(metric.interval, samples)]
+    return {title: means, "95% interval": ends}
 
 
 def _number(value: Any) -> str:

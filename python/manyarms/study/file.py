@@ -159,15 +159,21 @@ def _drawings(top: Mapping[str, Any], varied: list[str], findings: Findings) -> 
     metrics = top.get("metrics", ["regret"])
     if any(lines.values()) and "regret" not in metrics:
         findings.note("metrics", 'bound and slope are about regret, so this must have "regret"')
-    kinds: list[dict[str, Any]] = [{"box": True}] * look.pop("box", False)
+    tolerance, quantiles = (look.pop(key, None) for key in ("tolerance", "quantiles"))
+    if tolerance is not None and "correct" not in metrics:
+        findings.note("metrics", 'tolerance is for the metric correct, so this must have "correct"')
+    boxes = [{"box": True}] * look.pop("box", False)
+    kinds: list[dict[str, Any]] = []
     for against in top.get("against", []):
         with findings.at("against"):
             kinds.append({"against": setting_for(against, varied)})
-    return [
-        Drawing(metric=metric, **look, **kind)
-        for metric in metrics
-        for kind in [lines if metric == "regret" else {}, *kinds]
-    ]
+    drawings = []
+    for metric in metrics:
+        share = metric == "correct"  # each run is 0 or 1, which makes no box and no quantiles
+        own = {"tolerance": tolerance} if share else {"quantiles": quantiles}
+        for kind in [lines if metric == "regret" else {}, *([] if share else boxes), *kinds]:
+            drawings.append(Drawing(metric=metric, **look, **own, **kind))
+    return drawings
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

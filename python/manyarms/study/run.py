@@ -3,7 +3,7 @@
 import dataclasses
 import io
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 from manyarms._util.extras import require
 from manyarms._util.files import PathLike, replacing
 from manyarms._util.text import printable
-from manyarms.results import plots
+from manyarms.results import plots, text
+from manyarms.results.drawing import Drawing, extra_metrics
 from manyarms.results.exports import write_summary
 from manyarms.results.figures import update_figure
+from manyarms.results.metrics import Metric
 from manyarms.results.result import ByReservoir, Comparison, Result
 from manyarms.simulation import dispatch
 from manyarms.simulation.job import Job
@@ -44,7 +46,14 @@ class StudyResults(dict[str, Comparison]):
     'beta'
     """
 
+    #: The figures that the study asks for. Its tables also show their metrics.
+    drawings: Sequence[Drawing] = ()
+
     plot = plots.plot
+
+    @property
+    def extra_metrics(self) -> Mapping[str, Metric]:
+        return extra_metrics(*self.drawings)
 
     def by_reservoir(self) -> ByReservoir:
         return self
@@ -56,7 +65,10 @@ class StudyResults(dict[str, Comparison]):
         return pandas.concat(frames, names=["reservoir"]).reset_index(0).reset_index(drop=True)
 
     def __str__(self) -> str:
-        return "\n\n".join(f"== {printable(name)} ==\n{table}" for name, table in self.items())
+        return "\n\n".join(
+            f"== {printable(name)} ==\n{text.with_metrics(comparison, self.extra_metrics)}"
+            for name, comparison in self.items()
+        )
 
 
 def run_study(
@@ -175,6 +187,7 @@ def _play(
 
 def _gather(folder: "Folder", study: "Study") -> StudyResults:
     results = StudyResults()
+    results.drawings = study.drawings
     for reservoir, row in folder.parts.items():
         named = {}
         for name, parts in row.items():
@@ -188,7 +201,7 @@ def _gather(folder: "Folder", study: "Study") -> StudyResults:
 
 def _write_outputs(folder: "Folder", results: StudyResults) -> None:
     summary = io.StringIO()
-    write_summary(results, summary)
+    write_summary(results, summary, results.extra_metrics)
     with replacing(folder.summary_path) as file:
         file.write(summary.getvalue().encode())
     for reservoir, comparison in results.items():
