@@ -5,7 +5,7 @@ import shutil
 
 import pandas as pd
 import pytest
-from study_support import FIXTURES, UNIFORM, Alternate, assert_same
+from study_support import FIXTURES, UNIFORM, Alternate, assert_same, contents
 
 import manyarms as ma
 
@@ -17,10 +17,6 @@ STUDY = {
     "policies": [{"policy": "ucb-air"}, {"policy": "ucb-v", "arms": 3}],
     "reservoirs": [{"name": "arms", "beta": 1}],
 }
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"}
 
 
 def test_an_unfinished_study_of_0_1_0_ends_as_that_release_ended_it(tmp_path, ran):

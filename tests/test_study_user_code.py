@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from study_support import UNIFORM, Alternate, assert_same
+from study_support import UNIFORM, Alternate, assert_same, contents
 
 import manyarms as ma
 from manyarms.study import run
@@ -27,10 +27,6 @@ STUDY = {
 def replay_all(monkeypatch):
     """However slow the machine is."""
     monkeypatch.setattr(run, "REPLAY_SECONDS", math.inf)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"}
 
 
 class Asking(ma.Policy):

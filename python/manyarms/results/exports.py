@@ -116,6 +116,7 @@ def as_json(results: "ByReservoir", extra: Mapping[str, Metric]) -> str:
             "reservoir": result.metadata["reservoir"],
             **_as_lists(estimates),
             **({"metrics": _as_lists(_estimates(result, extra))} if extra else {}),
+            "times": result.times.tolist(),
             "settings": result.settings,
             "columns_are_runs": result.columns_are_runs,
             "stopped": int((result.stopped > 0).sum()),

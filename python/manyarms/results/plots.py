@@ -1,6 +1,6 @@
 """Results as figures: curves over time, curves against a setting, and box plots."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -116,7 +116,7 @@ def draw(
         _over_time(ax, named, drawing, style)
     else:
         _against(ax, named, setting, drawing, style)
-        title += _at_horizon(results[0])
+        title += _at_horizon(results)
     ax.set_ylabel(title)
     styles.set_yscale(ax, drawing.yscale or ("linear" if metric.is_share else None), _means(ax))
     if drawing.bound:
@@ -158,12 +158,15 @@ def _series(by_reservoir: "ByReservoir", setting: str) -> Series | None:
     # Where each has a name of its own, its class takes the place of that name.
     stem = "kind" if len(set(names.values())) == len(names) else "family"
 
+    # Lists of other sizes cannot but differ in what they list.
+    along = {setting, "means"} if setting == "size" else {setting}
+
     def without_setting(name: str, result: "Result", sort: str) -> str:
         place = result.metadata.get("study", {}).get(sort)
         if place is None or setting not in place["settings"]:
             return name
         return calls.label(
-            place[stem], {k: x for k, x in place["settings"].items() if k != setting}
+            place[stem], {k: x for k, x in place["settings"].items() if k not in along}
         )
 
     policies, reservoirs = [], []
@@ -231,7 +234,7 @@ def _boxes(ax: "Axes", named: Mapping[str, "Result"], drawing: Drawing, style: S
         range(len(labels)), labels, rotation=30 * crowded, ha="right" if crowded else "center"
     )
     ax.set_xlim(-0.5, len(labels) - 0.5)
-    title = drawing.measured.title + _at_horizon(next(iter(named.values())))
+    title = drawing.measured.title + _at_horizon(named.values())
     ax.set_ylabel(f"{title}\n(◇ is the mean)")
     drawn = np.concatenate([np.asarray(line.get_ydata(), float) for line in ax.lines])
     styles.set_yscale(ax, drawing.yscale, drawn)
@@ -257,8 +260,9 @@ def _curve(
         band.set_gid(f"{_BAND}-{len(ax.lines)}:{words} of {len(samples):,} runs")
 
 
-def _at_horizon(result: "Result") -> str:
-    return f" at n = {_rounds(result.horizon)}"
+def _at_horizon(results: Iterable["Result"]) -> str:
+    horizon, *others = {result.horizon for result in results}
+    return " at the horizon" if others else f" at n = {_rounds(horizon)}"
 
 
 def _rounds(horizon: int) -> str:

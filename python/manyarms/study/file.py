@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli  # unlike tomllib, it limits the parts of a dotted key, whose cost is quadratic
 
 from manyarms import _core
@@ -16,7 +17,7 @@ from manyarms._util.files import PathLike
 from manyarms._util.text import printable
 from manyarms.config import schema
 from manyarms.config.keys import Key
-from manyarms.policies.base import Check, Policy
+from manyarms.policies.base import Check, Policy, positive
 from manyarms.reservoirs.base import Reservoir
 from manyarms.results.drawing import OPTIONS, Drawing, setting_for
 from manyarms.results.figures import format_from
@@ -54,6 +55,8 @@ class Study:
     seed: int | None
     figures: list[str]
     drawings: list[Drawing]
+    #: With ``horizon_per_arm``, what the jobs share in place of a horizon and its checkpoints.
+    schedule: dict[str, Any]
 
 
 def _several(check: Callable[[Any], str]) -> Check:
@@ -77,6 +80,11 @@ def _tables(kind: type, name: str, value: Any) -> list[Table]:
     return entries
 
 
+def _per_arm(name: str, value: Any) -> float | list[float]:
+    several = sorted({positive(name, each) for each in _listed(value)})
+    return several if schema.is_list(value) else several[0]
+
+
 def _version(name: str, value: Any) -> int:
     if checks.count(name, value) > VERSION:
         raise ValueError(f"this manyarms reads study files of version {VERSION}: upgrade it")
@@ -89,9 +97,11 @@ _FIGURE_KEYS = {
     for name, option in OPTIONS.items()
     if name not in ("metric", "against")
 }
+_HORIZONS = {"horizon", "horizon_per_arm"}
 _KEYS = {
     "version": Key(_version, default=VERSION),
-    "horizon": Key(horizons_from, required=True),
+    "horizon": Key(horizons_from),
+    "horizon_per_arm": Key(_per_arm),  # in place of horizon
     "replications": Key(checks.count, default=REPLICATIONS),
     "seed": Key(checks.seed),
     "checkpoints": Key(),  # checked against the horizon
@@ -112,11 +122,23 @@ def read_study(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any
     else:
         path = Path(source)
         document, folder, findings = _read_toml(path), path.parent, Findings(path.name)
-    top, faults = schema.checked_document(_KEYS, {**document, **overrides})
+    if overrides.keys() & _HORIZONS:
+        document = {key: document[key] for key in document if key not in _HORIZONS}
+    document = {**document, **overrides}
+    top, faults = schema.checked_document(_KEYS, document)
     findings.note_faults("", faults)
-    times = None
+    if (given := sum(document.get(key) is not None for key in _HORIZONS)) != 1:
+        findings.note(
+            "horizon", "it cannot go with horizon_per_arm" if given else "this key is missing"
+        )
+    times, per_arm, checkpoints = None, top.get("horizon_per_arm"), top.get("checkpoints")
+    schedule: dict[str, Any] = {}
     with findings.at("checkpoints"):
-        times, _ = schedule_from(top.get("horizon", _core.MAX_HORIZON), top.get("checkpoints"))
+        times, _ = schedule_from(top.get("horizon", _core.MAX_HORIZON), checkpoints)
+        if per_arm is not None:
+            name = "with horizon_per_arm, checkpoints"
+            count = None if checkpoints is None else checks.count(name, checkpoints)
+            schedule = {"horizon": None, "checkpoints": count, "horizon_per_arm": per_arm}
 
     grids = (
         list(policy_grids(top.get("policies", []), findings)),
@@ -138,10 +160,15 @@ def read_study(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any
             lines = Drawing(bound=top.get("bound", False), slope=top.get("slope", False))
             lines.check(reservoir.made.describe())
     jobs: dict[str, dict[str, Job]] = {name: {} for name in reservoirs}
-    for name, reservoir in reservoirs.items() if "horizon" in top else ():
-        for label, policy in policies.items():
+    for name, reservoir in reservoirs.items():
+        horizon = top.get("horizon")
+        if schedule:
+            with findings.at(reservoir.grid.where):
+                horizon = _horizon_for(reservoir.made, top["horizon_per_arm"])
+                times, _ = schedule_from(horizon, checkpoints)
+        for label, policy in policies.items() if horizon is not None else ():
             with findings.at(f"{policy.grid.where} on {reservoir.grid.where}"):
-                job = Job.checked(policy.made, reservoir.made, top["horizon"], rng=0)
+                job = Job.checked(policy.made, reservoir.made, horizon, rng=0)
                 jobs[name][label] = dataclasses.replace(
                     job,
                     times=job.times if times is None else times,
@@ -149,7 +176,17 @@ def read_study(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any
                 )
     findings.raise_any()
     count, seed = top["replications"], top.get("seed")
-    return Study(jobs, policies, reservoirs, places, count, seed, top["figures"], drawings)
+    return Study(
+        jobs, policies, reservoirs, places, count, seed, top["figures"], drawings, schedule
+    )
+
+
+def _horizon_for(reservoir: Reservoir, per_arm: float | list[float]) -> int | list[int]:
+    if (arms := reservoir.supply) is None:
+        raise ValueError("horizon_per_arm needs a finite reservoir, such as means or a pool")
+    return horizons_from(
+        "horizon_per_arm times the arms", np.rint(np.multiply(per_arm, arms)).tolist()
+    )
 
 
 def _drawings(top: Mapping[str, Any], varied: list[str], findings: Findings) -> list[Drawing]:

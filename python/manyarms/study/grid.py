@@ -23,6 +23,7 @@ from manyarms.policies import by_name
 from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.distribution import DistributionReservoir
+from manyarms.reservoirs.finite import FiniteReservoir
 from manyarms.results.exports import FIXED_TITLES
 from manyarms.results.text import reservoir_name, rewards_name
 from manyarms.rewards.base import RewardLaw
@@ -177,6 +178,8 @@ def expand(grids: list[Grid], findings: Findings) -> dict[str, Point]:
 def _point(grid: Grid, values: dict[str, Any]) -> Point:
     made = grid.make(values)
     given = _own_settings(made) if grid.ready_made else values
+    if isinstance(made, FiniteReservoir) and (grid.ready_made or "means" in values):
+        given = given | {"size": None if "pool" in values else made.size}
     settings = {key: _plain(value) for key, value in given.items() if value is not None}
     from_scipy = isinstance(made, Reservoir) and isinstance(values.get("distribution"), str)
     return Point(grid, made, settings, _has_user_code(made.rewards if from_scipy else made))

@@ -26,8 +26,10 @@ class Shared(Stored):
     """The settings of all the runs."""
 
     seed: Seed
-    horizon: int
-    checkpoints: list[int]
+    #: With ``horizon_per_arm``, the horizon is None, and the checkpoints are a count or None.
+    horizon: int | None
+    checkpoints: list[int] | int | None
+    horizon_per_arm: float | list[float] | None = None
     keep_arms: bool
     across_horizons: bool = False
 
@@ -104,8 +106,9 @@ def manifest_for(study: Study, held: Manifest | None, folder: Path) -> Manifest:
     seed = study.seed
     if seed is None:
         seed = seed_from(None) if held is None else int(held.shared.seed)
+    key |= {"seed": str(seed), "horizon_per_arm": None} | study.schedule
     stated: dict[str, Any] = {
-        "shared": {name: key[name] for name in Shared.model_fields} | {"seed": str(seed)},
+        "shared": {name: key[name] for name in Shared.model_fields},
         "reservoirs": {n: without_source(p.made.describe()) for n, p in study.reservoirs.items()},
         "policies": {n: _described(p.made.describe()) for n, p in study.policies.items()},
     }
