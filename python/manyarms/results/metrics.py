@@ -80,7 +80,7 @@ METRICS = {
     "arms": Metric("arms tried", lambda result: result.arms),
     "regret_per_round": Metric("regret per round", lambda result: result.regret / result.times),
     "correct": Metric("share correct", _correct, is_share=True),
-    "stopped": Metric("rounds until stopped", _until_stopped),
+    "stopped": Metric("rounds until stopped or cut off", _until_stopped),
 }
 
 

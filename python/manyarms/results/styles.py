@@ -89,7 +89,8 @@ def set_xscale(ax: "Axes", scale: str) -> None:
     low, high = ax.get_xlim()
     if scale == "log" and high < _SHORT_LOG_AXIS * low:
         ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
-        ax.xaxis.set_major_formatter("{x:g}")
+        powers = ticker.LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf))
+        ax.xaxis.set_major_formatter("{x:g}" if low > 1e-3 and high < 1e4 else powers)
         ax.xaxis.set_minor_formatter(ticker.NullFormatter())
 
 
