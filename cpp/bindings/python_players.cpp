@@ -2,39 +2,30 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <optional>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "bindings/bindings.hpp"
 #include "bindings/shutdown.hpp"
-#include "engines/player.hpp"
+#include "policies/player_policy.hpp"
 
 namespace manyarms {
 namespace {
 
-// Works out the variance of each outcome's own rewards, from the arm's record before and after it.
-class Variances {
- public:
-  double of(u32 arm, const Outcome& outcome) {
-    if (arm >= records_.size()) records_.resize(std::size_t{arm} + 1);
-    const Moments& after = outcome.record;
-    const Moments before = std::exchange(records_[arm], after);
-    if (outcome.pulls == 1) return 0;
-    const double pulls = real(outcome.pulls);
-    double deviations = after.spread / after.pulls;
-    if (before.pulls > 0) {
-      const double shift = outcome.gain / pulls - before.mean();
-      deviations -=
-          before.spread / before.pulls + shift * shift * before.pulls * pulls / after.pulls;
-    }
-    return std::max(deviations, 0.0) / pulls;
+// The variance of an outcome's own rewards, from the arm's record before and after it.
+double own_variance(const Moments& before, const Outcome& outcome) {
+  if (outcome.pulls == 1) return 0;
+  const Moments& after = outcome.record;
+  const double pulls = real(outcome.pulls);
+  double deviations = after.spread / after.pulls;
+  if (before.pulls > 0) {
+    const double shift = outcome.gain / pulls - before.mean();
+    deviations -= before.spread / before.pulls + shift * shift * before.pulls * pulls / after.pulls;
   }
-
- private:
-  std::vector<Moments> records_;
-};
+  return std::max(deviations, 0.0) / pulls;
+}
 
 // The integer, or -1 for anything else.
 py::ssize_t as_integer(const py::handle& value) {
@@ -44,70 +35,180 @@ py::ssize_t as_integer(const py::handle& value) {
   return number;
 }
 
-py::object optional_method(const py::object& player, const char* name) {
+[[noreturn]] void refuse(const std::string& method, const py::object& answer,
+                         const std::string& reason) {
+  throw py::value_error("the policy's " + method + "() returned " + std::string(py::repr(answer)) +
+                        ": " + reason);
+}
+
+py::object method_or_none(const py::object& player, const char* name) {
   const py::object method = py::getattr(player, name, py::none());
   return PyCallable_Check(method.ptr()) != 0 ? method : py::none();
 }
 
-// In a simulation, each call goes straight to the Python object.
-class SimulatedPlayer final : public Player {
+// A Python player with its methods, which are looked up once.
+struct Instance {
+  py::object player;
+  py::object reseed;  // None in a simulation
+  py::object choose = player.attr("choose");
+  py::object recommend = player.attr("recommend");
+  py::object choose_among = method_or_none(player, "choose_among");
+  py::object enter = method_or_none(player, "enter");
+  py::object begin = method_or_none(player, "begin");
+  py::object cancel = method_or_none(player, "cancel");
+  py::object update = method_or_none(player, "update");
+  py::object update_many = method_or_none(player, "update_many");
+  u64 changes = 0;  // that it has been given
+
+  // Does nothing if the player lacks the method.
+  py::object call(bool asking, const py::object& method, const auto&... arguments) const {
+    if (method.is_none()) return method;
+    if (!reseed.is_none()) reseed(asking, changes);
+    return method(arguments...);
+  }
+};
+
+struct Change {
+  // The player hears nothing of an offer or a withdrawal, but they move its random numbers on.
+  enum Kind : u8 { enter, begin, cancel, update, update_many, unheard } kind;
+  u32 arm = no_arm;
+  u64 pulls = 0;
+  double mean = 0;
+  double variance = 0;
+};
+
+// Passes changes to a Python player, and checks its answers against the table of arms.
+//
+// A simulation passes each change on at once. A live search must apply an event whole, so no Python
+// code may run within one. There the changes wait in a log until the next question.
+class PythonPlayer final : public LivePlayer {
  public:
-  SimulatedPlayer(const py::object& player, py::function report)
-      : choose_(player.attr("choose")),
-        recommend_(player.attr("recommend")),
-        update_(optional_method(player, "update")),
-        update_many_(optional_method(player, "update_many")),
-        choose_among_(optional_method(player, "choose_among")),
-        enter_(optional_method(player, "enter")),
-        begin_(optional_method(player, "begin")),
-        report_(std::move(report)) {}
+  // `start(replication, key)` returns an Instance's `player` and `reseed`. In a simulation,
+  // `report` takes the rounds played.
+  PythonPlayer(const PlayerSetup& setup, py::object start, py::object report)
+      : setup_(setup), start_(std::move(start)), report_(std::move(report)) {
+    if (!live()) instance_ = started();
+  }
 
   Move choose(const Turn& turn) override {
+    if (live() && offered_ == 0) return {};
     reach(turn.round - 1);
-    const Move move = as_move("choose", choose_(turn.round));
-    if (move.arm != no_arm || turn.may_enter()) return move;
-    if (!choose_among_.is_none()) {
-      const py::object all = py::module_::import("builtins").attr("range")(arms_);
-      const Move other = as_move("choose_among", choose_among_(turn.round, all));
-      if (other.arm != no_arm) return other;
-    }
-    throw py::value_error("the policy asked for a new arm in round " + std::to_string(turn.round) +
-                          ", and all " + std::to_string(arms_) +
-                          " are in play: its player needs a choose_among(t, arms) that names one");
+    return question([&](const Instance& python) {
+      const Move move = as_move("choose", python.call(true, python.choose, turn.round));
+      if (move.arm == no_arm ? turn.may_enter() : arms()[move.arm].offered) return move;
+      if (python.choose_among.is_none()) {
+        throw py::value_error(
+            "the policy asked for a new arm in round " + std::to_string(turn.round) + ", and all " +
+            std::to_string(offered_) +
+            " are in play: its player needs a choose_among(t, arms) that names one");
+      }
+      const py::object answer = python.call(true, python.choose_among, turn.round, on_offer());
+      const Move other = as_move("choose_among", answer);
+      if (other.arm != no_arm && arms()[other.arm].offered) return other;
+      refuse("choose_among", answer, "it must name one of the arms that it is given");
+    });
+  }
+
+  [[nodiscard]] u32 recommend() const override {
+    return question([&](const Instance& python) {
+      return as_arm("recommend", python.call(true, python.recommend));
+    });
   }
 
   void enter(u32 arm) override {
-    ++arms_;
-    if (!enter_.is_none()) enter_(arm);
+    pass({arm == arms().size() ? Change::enter : Change::unheard, arm});
+    LivePlayer::enter(arm);
+  }
+  void withdraw(u32 arm) override {
+    pass({Change::unheard});
+    LivePlayer::withdraw(arm);
+  }
+  void offer(u32 arm, bool offered) override {
+    pass({Change::unheard});
+    offered_ += offered ? 1 : -1;
+    LivePlayer::offer(arm, offered);
   }
   void begin(u32 arm, u64 pulls) override {
-    if (!begin_.is_none()) begin_(arm, pulls);
+    pass({Change::begin, arm, pulls});
+    LivePlayer::begin(arm, pulls);
   }
-
+  void cancel(u32 arm) override {
+    pass({Change::cancel, arm});
+    LivePlayer::cancel(arm);
+  }
   void finish(u32 arm, const Outcome& outcome) override {
-    const double variance = update_many_.is_none() ? 0 : variances_.of(arm, outcome);
-    if (counted_ || update_.is_none()) {
-      update_many_(arm, outcome.pulls, outcome.gain / real(outcome.pulls), variance);
-    } else {
-      update_(arm, outcome.gain);
-    }
+    const bool summary = live() ? outcome.pulls > 1 : came_with_pulls_;
+    pass({summary ? Change::update_many : Change::update, arm, outcome.pulls,
+          outcome.gain / real(outcome.pulls), own_variance(arms()[arm].results, outcome)});
+    LivePlayer::finish(arm, outcome);
   }
 
   // Nobody else can report progress or see Ctrl-C while this thread plays.
   void reach(u64 round) override {
     const auto now = std::chrono::steady_clock::now();
-    if (now < report_due_) return;
+    if (live() || now < report_due_) return;
     report_due_ = now + std::chrono::milliseconds(50);
     Visit::check();
     report_(round);
   }
 
-  [[nodiscard]] u32 recommend() const override { return known_arm("recommend", recommend_()); }
-
  private:
+  [[nodiscard]] bool live() const { return setup_.horizon == never; }
+
+  [[nodiscard]] Instance started() const {
+    const py::tuple pair = start_(setup_.replication, setup_.key);
+    return {pair[0], pair[1]};
+  }
+
+  void pass(const Change& change) {
+    if (live()) {
+      log_.push_back(change);
+    } else {
+      deliver(*instance_, change);
+    }
+  }
+
+  static void deliver(Instance& python, const Change& change) {
+    const auto [kind, arm, pulls, mean, variance] = change;
+    ++python.changes;
+    if (kind == Change::enter) {
+      python.call(false, python.enter, arm);
+    } else if (kind == Change::begin) {
+      python.call(false, python.begin, arm, pulls);
+    } else if (kind == Change::cancel) {
+      python.call(false, python.cancel, arm);
+    } else if (kind == Change::update && !python.update.is_none()) {
+      python.call(false, python.update, arm, mean);
+    } else if (kind != Change::unheard) {
+      python.call(false, python.update_many, arm, pulls, mean, variance);
+    }
+  }
+
+  // An exception may leave the Python player half changed, so the next question then starts a new
+  // one, and gives it the whole log.
+  template <class Ask>
+  std::invoke_result_t<Ask, Instance> question(const Ask& ask) const {
+    if (!live()) return ask(*instance_);
+    const Visit visit;
+    if (!std::exchange(sound_, false)) instance_ = started();
+    while (instance_->changes < log_.size()) deliver(*instance_, log_[instance_->changes]);
+    const auto answer = ask(*instance_);
+    sound_ = true;
+    return answer;
+  }
+
+  [[nodiscard]] py::object on_offer() const {
+    if (!live()) return py::module_::import("builtins").attr("range")(offered_);
+    py::list numbers;
+    for (u32 arm = 0; arm < arms().size(); ++arm) {
+      if (arms()[arm].offered) numbers.append(arm);
+    }
+    return numbers;
+  }
+
   Move as_move(const char* method, const py::object& answer) {
-    counted_ = py::isinstance<py::tuple>(answer) && py::len(answer) == 2;
-    if (!counted_) return {known_arm(method, answer)};
+    came_with_pulls_ = py::isinstance<py::tuple>(answer) && py::len(answer) == 2;
+    if (!came_with_pulls_) return {as_arm(method, answer)};
     const py::tuple pair = answer;
     const double pulls = py::isinstance<py::float_>(pair[1])
                              ? pair[1].cast<double>()
@@ -115,100 +216,30 @@ class SimulatedPlayer final : public Player {
     if (!(pulls >= 1 && pulls == std::floor(pulls))) {
       refuse(method, answer, "the number of pulls must be a whole number, and at least 1");
     }
-    if (update_many_.is_none()) {
+    if (instance_->update_many.is_none()) {
       refuse(method, answer, "for that, its player needs update_many(arm, pulls, mean, variance)");
     }
-    return {known_arm(method, pair[0]), whole(std::min(pulls, real(never)))};
+    return {as_arm(method, pair[0]), whole(std::min(pulls, real(never)))};
   }
 
-  [[nodiscard]] u32 known_arm(const char* method, const py::object& answer) const {
+  [[nodiscard]] u32 as_arm(const char* method, const py::object& answer) const {
     if (answer.is_none()) return no_arm;
     const py::ssize_t arm = as_integer(answer);
-    if (arm >= 0 && std::cmp_less(arm, arms_)) return static_cast<u32>(arm);
+    if (arm >= 0 && std::cmp_less(arm, arms().size())) return static_cast<u32>(arm);
     refuse(method, answer,
-           "it must return None or the number of one of the " + std::to_string(arms_) +
+           "it must return None or the number of one of the " + std::to_string(arms().size()) +
                " arms so far, counted from 0");
   }
 
-  [[noreturn]] static void refuse(const std::string& method, const py::object& answer,
-                                  const std::string& reason) {
-    throw py::value_error("the policy's " + method + "() returned " +
-                          std::string(py::repr(answer)) + ": " + reason);
-  }
-
-  py::object choose_, recommend_;
-  py::object update_, update_many_, choose_among_, enter_, begin_;  // None where it has none
-  py::function report_;
+  PlayerSetup setup_;
+  py::object start_;
+  py::object report_;
   std::chrono::steady_clock::time_point report_due_;
-  Variances variances_;
-  u32 arms_ = 0;
-  bool counted_ = false;  // whether the latest move came with a number of pulls
-};
-
-// In a live search, a change must be applied whole, so no Python code may run within it. Changes
-// are logged, and handed to a `LivePlayer` of policies/python_player.py before its next answer.
-class LoggedPlayer final : public Player {
- public:
-  LoggedPlayer(py::function start, const Key& key) : start_(std::move(start)), key_(key) {}
-
-  Move choose(const Turn& turn) override {
-    return {answer("choose", turn.round, turn.may_enter())};
-  }
-  [[nodiscard]] u32 recommend() const override { return answer("recommend"); }
-
-  void enter(u32 arm) override { log_.emplace_back("enter", arm, 0, 0, 0); }
-  void withdraw(u32 arm) override { offer(arm, false); }
-  void offer(u32 arm, bool offered) override {
-    log_.emplace_back(offered ? "offer" : "set aside", arm, 0, 0, 0);
-  }
-  void begin(u32 arm, u64 pulls) override { log_.emplace_back("begin", arm, pulls, 0, 0); }
-  void cancel(u32 arm) override { log_.emplace_back("cancel", arm, 1, 0, 0); }
-  void finish(u32 arm, const Outcome& outcome) override {
-    log_.emplace_back("finish", arm, outcome.pulls, outcome.gain / real(outcome.pulls),
-                      variances_.of(arm, outcome));
-  }
-
- private:
-  // An exception may leave the Python object half changed, so it is kept only after an answer.
-  // Otherwise the next question makes a new one from the whole log.
-  u32 answer(const char* question, const auto&... arguments) const {
-    const Visit visit;
-    py::object player = std::exchange(player_, py::object());
-    if (!player) {
-      player = start_(key_);
-      delivered_ = 0;
-    }
-    const py::object apply = player.attr("apply");
-    for (; delivered_ < log_.size(); ++delivered_) std::apply(apply, log_[delivered_]);
-    const py::object arm = player.attr(question)(arguments...);
-    player_ = std::move(player);
-    return arm.is_none() ? no_arm : arm.cast<u32>();
-  }
-
-  py::function start_;
-  Key key_;
-  std::vector<std::tuple<const char*, u32, u64, double, double>> log_;
-  Variances variances_;
-  mutable py::object player_;
-  mutable std::size_t delivered_ = 0;
-};
-
-class PythonPolicy final : public Policy {
- public:
-  using Make = std::function<std::unique_ptr<Player>(const PlayerSetup&)>;
-
-  explicit PythonPolicy(Make make) : make_(std::move(make)) {}
-
-  [[nodiscard]] std::unique_ptr<Run> start(const Setup& setup, Ledger& ledger) const override {
-    return play(setup, ledger, *this);
-  }
-  [[nodiscard]] std::unique_ptr<Player> player(const PlayerSetup& setup) const override {
-    return make_(setup);
-  }
-  [[nodiscard]] u64 expected_arms(u64 /*horizon*/) const override { return 1024; }
-
- private:
-  Make make_;
+  std::vector<Change> log_;
+  mutable std::optional<Instance> instance_;
+  mutable bool sound_ = false;  // whether the last question had an answer
+  i64 offered_ = 0;
+  bool came_with_pulls_ = false;  // whether the latest answer was a pair
 };
 
 }  // namespace
@@ -216,21 +247,10 @@ class PythonPolicy final : public Policy {
 void bind_python_players(py::module_& module) {
   module.def(
       "python_policy",
-      [](const py::function& start, const py::function& report) -> std::unique_ptr<Policy> {
-        return std::make_unique<PythonPolicy>(
-            [start = start, report = report](const PlayerSetup& setup) {
-              return std::make_unique<SimulatedPlayer>(start(setup.replication), report);
-            });
+      [](const py::object& start, const py::object& report) {
+        return player_policy<PythonPlayer>(1024, start, report);
       },
       "start"_a, "report"_a);
-  module.def(
-      "live_python_policy",
-      [](const py::function& start) -> std::unique_ptr<Policy> {
-        return std::make_unique<PythonPolicy>([start = start](const PlayerSetup& setup) {
-          return std::make_unique<LoggedPlayer>(start, setup.key);
-        });
-      },
-      "start"_a);
 }
 
 }  // namespace manyarms

@@ -1,6 +1,8 @@
 // A policy that chooses each move itself, in a simulation or in a live search.
 #pragma once
 
+#include <vector>
+
 #include "contracts/run.hpp"
 
 namespace manyarms {
@@ -56,36 +58,26 @@ struct Outcome {
   Moments record;  // of all the arm's results, these included
 };
 
-// A simulation repeats choose, begin and finish, and every arm stays on offer.
-//
-// In a live search many trials may be pending, and they end in any order. A lost trial is
-// cancelled. A result that comes late, or that nobody asked for, begins and finishes at once. A
-// stored search is restored by repeating every call but `choose` and `recommend`, so in a player
-// that runs live those two must not affect any later answer.
-//
-// The caller numbers the arms from 0, and checks that each change makes sense.
+// A simulation repeats choose, begin and finish, and every arm stays on offer. The caller numbers
+// the arms from 0, and checks that each change makes sense.
 class Player {
  public:
   virtual ~Player() = default;
 
-  // An arm that is on offer, or a new one if one may enter. An untried arm on offer comes first.
-  // If none may enter, `no_arm` means that no arm is on offer.
+  // An arm that is on offer, or a new one if one may enter. If none may enter, `no_arm` means that
+  // no arm is on offer.
   virtual Move choose(const Turn& turn) = 0;
 
   // Brings into play the next number, or one that was withdrawn. It is not yet on offer.
   virtual void enter(u32 /*arm*/) {}
-  // Takes out of play an arm that has no results and no pending trials.
-  virtual void withdraw(u32 /*arm*/) {}
-  // Whether `choose` may name the arm. One that is set aside can still get results.
+  // Whether `choose` may name the arm. One that is not on offer can still get results.
   virtual void offer(u32 /*arm*/, bool /*offered*/) {}
 
-  // These pulls of an arm in play are now pending. The cost must not grow with their number.
+  // A move of an arm in play is now pending. The cost must not grow with its pulls.
   virtual void begin(u32 /*arm*/, u64 /*pulls*/) {}
-  // Pending pulls have their results. A move that runs out of patience finishes with fewer pulls
-  // than it began with, and one that the horizon cuts short never finishes.
+  // A pending move has its results. One that runs out of patience finishes with fewer pulls than it
+  // began with, and one that the horizon cuts short never finishes.
   virtual void finish(u32 arm, const Outcome& outcome) = 0;
-  // One pending pull is taken back.
-  virtual void cancel(u32 /*arm*/) {}
 
   // Called now and then during a long move, with the rounds played.
   virtual void reach(u64 /*round*/) {}
@@ -95,6 +87,60 @@ class Player {
 
   // The round after which it declared its answer, or 0.
   [[nodiscard]] virtual u64 stopped() const { return 0; }
+};
+
+// A row of a LivePlayer's table.
+struct ArmState {
+  Moments results;
+  u32 pending = 0;  // moves that have begun and not ended
+  bool in_play = false;
+  bool offered = false;
+
+  [[nodiscard]] double trials() const { return results.pulls + pending; }
+  [[nodiscard]] bool tried() const { return trials() > 0; }
+};
+
+// A player that can also run a live search. It keeps the table of arms, which the search reads too,
+// so every override of a change must call the one here.
+//
+// In a live search many trials may be pending, each as a move of one pull, and they end in any
+// order. A lost trial is cancelled. A result that comes late, or that nobody asked for, begins and
+// finishes at once. The search itself gives an untried arm on offer its trial, and does not ask.
+//
+// A stored search is restored by repeating every call but `choose` and `recommend`. So those two
+// must not affect any later answer, even if they throw.
+class LivePlayer : public Player {
+ public:
+  void enter(u32 arm) override {
+    if (arm == arms_.size()) arms_.emplace_back();
+    arms_[arm].in_play = true;
+    ++in_play_;
+  }
+  // Takes out of play an untried arm that is not on offer.
+  virtual void withdraw(u32 arm) {
+    arms_[arm].in_play = false;
+    --in_play_;
+  }
+  void offer(u32 arm, bool offered) override { arms_[arm].offered = offered; }
+
+  void begin(u32 arm, u64 /*pulls*/) override { ++arms_[arm].pending; }
+  void finish(u32 arm, const Outcome& outcome) override {
+    --arms_[arm].pending;
+    arms_[arm].results = outcome.record;
+  }
+  // A pending trial is taken back.
+  virtual void cancel(u32 arm) { --arms_[arm].pending; }
+
+  // Every arm that has ever entered.
+  [[nodiscard]] const std::vector<ArmState>& arms() const { return arms_; }
+  [[nodiscard]] u32 arms_in_play() const { return in_play_; }
+
+ protected:
+  void reserve(u64 arms) { arms_.reserve(arms); }
+
+ private:
+  std::vector<ArmState> arms_;
+  u32 in_play_ = 0;
 };
 
 }  // namespace manyarms

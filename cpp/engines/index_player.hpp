@@ -15,10 +15,10 @@
 namespace manyarms {
 
 template <class Index, class Plan>
-class IndexPlayer final : public Player {
+class IndexPlayer final : public LivePlayer {
  public:
   explicit IndexPlayer(Plan plan)
-      : tournament_(Records{&arms_}, plan.trend() == Trend::held, idle_monitor) {
+      : tournament_(Records{this}, plan.trend() == Trend::held, idle_monitor) {
     spans_.push_back({std::move(plan), 0});
   }
   IndexPlayer(const IndexPlayer&) = delete;
@@ -27,71 +27,61 @@ class IndexPlayer final : public Player {
   Move choose(const Turn& turn) override { return {next_arm(turn.may_enter())}; }
 
   void enter(u32 arm) override {
-    if (arm == arms_.size()) {
-      arms_.emplace_back();
+    if (arm == arms().size()) {
+      shares_.emplace_back();
       tournament_.add();
+      tournament_.set_present(arm, false);
     }
-    arms_[arm].in_play = true;
-    ++in_play_;
-    offer(arm, false);
-    entering_ = arm;
-  }
-
-  void withdraw(u32 arm) override {
-    arms_[arm].in_play = false;
-    --in_play_;
-    offer(arm, false);
+    LivePlayer::enter(arm);
   }
 
   void offer(u32 arm, bool offered) override {
-    entering_ = no_arm;
-    arms_[arm].offered = offered;
+    LivePlayer::offer(arm, offered);
     tournament_.set_present(arm, offered);
   }
 
   void begin(u32 arm, u64 pulls) override {
     // As in a simulation, a span opens before the arm of its first round enters.
-    if (rounds_ == spans_.back().last) spans_.push_back(next_span());
-    entering_ = no_arm;
+    const bool entering = !arms()[arm].offered && !arms()[arm].tried();
+    if (rounds_ == spans_.back().last) spans_.push_back(next_span(entering ? arm : no_arm));
     rounds_ += pulls;
     while (rounds_ > spans_.back().last) spans_.push_back(next_span());
-    arms_[arm].pending += pulls;
+    LivePlayer::begin(arm, pulls);
     count_in_burst(arm, in_burst(arm) + pulls);
     tournament_.update(arm);
   }
 
   void cancel(u32 arm) override {
-    close(arm, 1);
+    LivePlayer::cancel(arm);
+    tournament_.update(arm);
     if (const u64 asked = in_burst(arm); asked > 0) count_in_burst(arm, asked - 1);
     // A span's plan suits its own rounds only, so it goes when they do.
     if (--rounds_ == spans_[spans_.size() - 2].last) spans_.pop_back();
   }
 
   void finish(u32 arm, const Outcome& outcome) override {
-    close(arm, outcome.pulls).told = outcome.record;
+    LivePlayer::finish(arm, outcome);
+    tournament_.update(arm);
     ++burst_;
     burst_size_ = 0;
   }
 
  private:
-  struct Arm {
-    Moments told;
-    u64 pending = 0;
-    u64 burst = 0;  // the last burst in which it was asked for
+  struct Share {
+    u64 burst = 0;  // the last burst in which the arm was asked for
     u64 asked = 0;  // and how many times
-    bool in_play = false;
-    bool offered = false;
-
-    [[nodiscard]] bool tried() const { return told.pulls > 0 || pending > 0; }
-    [[nodiscard]] Moments assumed() const {
-      const double squares = told.pulls > 0 ? (told.spread + told.sum * told.sum) / told.pulls : 0;
-      return {told.pulls + real(pending), told.sum, told.spread + real(pending) * squares};
-    }
   };
 
+  // With each pending trial as a reward of 0.
+  static Moments assumed(const ArmState& arm) {
+    const Moments& told = arm.results;
+    const double squares = told.pulls > 0 ? (told.spread + told.sum * told.sum) / told.pulls : 0;
+    return {arm.trials(), told.sum, told.spread + arm.pending * squares};
+  }
+
   struct Records {
-    const std::vector<Arm>* arms;
-    Moments operator()(u32 arm) const { return (*arms)[arm].assumed(); }
+    const LivePlayer* player;
+    Moments operator()(u32 arm) const { return assumed(player->arms()[arm]); }
   };
 
   struct Span {
@@ -100,22 +90,22 @@ class IndexPlayer final : public Player {
   };
 
   u32 next_arm(bool may_enter) {
-    if (in_play_ == 0) return no_arm;
+    if (arms_in_play() == 0) return no_arm;
     // A span opens for good only with its first trial, so that choosing changes nothing.
     std::optional<Span> coming;
     if (rounds_ == spans_.back().last) coming.emplace(next_span());
     const Plan& plan = coming ? coming->plan : spans_.back().plan;
-    const Index index = plan.index(rounds_ + 1, in_play_);
+    const Index index = plan.index(rounds_ + 1, arms_in_play());
     const u32 best = tournament_.winner(index);
-    if (best == no_arm || !arms_[best].tried()) return best;
-    if (may_enter && plan.entry(in_play_) <= rounds_ + 1) return no_arm;
-    if (arms_[best].pending == 0) return best;
+    if (best == no_arm) return best;
+    if (may_enter && plan.entry(arms_in_play()) <= rounds_ + 1) return no_arm;
+    if (arms()[best].pending == 0) return best;
     const Contender rival = tournament_.rival(best, index);
     if (rival.arm == no_arm) return best;
     // Different records tie where the index is flat, as at 0 or infinity. Pending trials do not
     // lower it there, so the first of those arms would get them all.
-    const Moments leader = arms_[best].assumed();
-    if (index.value(leader) == rival.value && leader != arms_[rival.arm].assumed()) {
+    const Moments leader = assumed(arms()[best]);
+    if (index.value(leader) == rival.value && leader != assumed(arms()[rival.arm])) {
       return least_busy(best, index, rival.value);
     }
     // Pending trials hardly move the index of a long record, so a clear leader's share of a burst
@@ -124,27 +114,20 @@ class IndexPlayer final : public Player {
     return asked >= 12 && 4 * asked >= 3 * burst_size_ ? rival.arm : best;
   }
 
-  Arm& close(u32 arm, u64 pulls) {
-    arms_[arm].pending -= pulls;
-    tournament_.update(arm);
-    return arms_[arm];
-  }
-
   [[nodiscard]] u64 in_burst(u32 arm) const {
-    return arms_[arm].burst == burst_ ? arms_[arm].asked : 0;
+    return shares_[arm].burst == burst_ ? shares_[arm].asked : 0;
   }
 
   void count_in_burst(u32 arm, u64 asked) {
     burst_size_ = burst_size_ - in_burst(arm) + asked;
-    arms_[arm].burst = burst_;
-    arms_[arm].asked = asked;
+    shares_[arm] = {burst_, asked};
   }
 
   // Of the arms whose index has this value.
   [[nodiscard]] u32 least_busy(u32 best, const Index& index, double value) const {
-    for (u32 number = 0; number < arms_.size() && arms_[best].pending > 0; ++number) {
-      const Arm& arm = arms_[number];
-      if (arm.offered && arm.pending < arms_[best].pending && index.value(arm.assumed()) == value) {
+    for (u32 number = 0; number < arms().size() && arms()[best].pending > 0; ++number) {
+      const ArmState& arm = arms()[number];
+      if (arm.offered && arm.pending < arms()[best].pending && index.value(assumed(arm)) == value) {
         best = number;
       }
     }
@@ -152,10 +135,10 @@ class IndexPlayer final : public Player {
   }
 
   // The records hold results only, so unlike in a simulation, an arm may have no pulls.
-  [[nodiscard]] Span next_span() const {
+  [[nodiscard]] Span next_span(u32 left_out = no_arm) const {
     std::vector<Moments> records;
-    for (u32 arm = 0; arm < arms_.size(); ++arm) {
-      if (arms_[arm].in_play && arm != entering_) records.push_back(arms_[arm].told);
+    for (u32 arm = 0; arm < arms().size(); ++arm) {
+      if (arms()[arm].in_play && arm != left_out) records.push_back(arms()[arm].results);
     }
     Plan plan = spans_.back().plan;
     const u64 last = plan.open(spans_.back().last + 1, {static_cast<u32>(records.size()),
@@ -163,11 +146,9 @@ class IndexPlayer final : public Player {
     return {std::move(plan), last};
   }
 
-  std::vector<Arm> arms_;
+  std::vector<Share> shares_;
   std::vector<Span> spans_;  // the first has no rounds, and the last is the open one
   Tournament<Index, Records> tournament_;
-  u32 in_play_ = 0;
-  u32 entering_ = no_arm;  // has just entered, and may be doing so with its first trial
   u64 rounds_ = 0;
   u64 burst_ = 0;  // a burst is the trials that begin between one result and the next
   u64 burst_size_ = 0;

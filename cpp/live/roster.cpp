@@ -1,6 +1,7 @@
 #include "live/roster.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace manyarms {
 namespace {
@@ -15,7 +16,13 @@ void average_in(double& average, double value) { average += (value - average) / 
 
 }  // namespace
 
+Roster::Roster(std::unique_ptr<Player> player) : player_(dynamic_cast<LivePlayer*>(player.get())) {
+  if (!player_) throw std::invalid_argument("this policy cannot run live");
+  std::ignore = player.release();
+}
+
 u32 Roster::choose(u64 horizon, u64 arms_left) {
+  if (!untried_.empty()) return *untried_.begin();
   const u64 fresh = tickets_.size() < closed_until_ ? 0 : arms_left;
   const Turn turn{rounds_ + 1, rounds_ < horizon ? horizon : never,
                   fresh == never ? never : fresh + waiting_.size()};
@@ -105,7 +112,8 @@ Roster::Seat& Roster::seat(u32 arm) {
 }
 
 void Roster::enter(u32 arm) {
-  if (!std::exchange(seat(arm).entered, true)) player_->enter(arm);
+  seat(arm);
+  if (arm == player_->arms().size() || !state(arm).in_play) player_->enter(arm);
 }
 
 void Roster::count(u32 trial) {
@@ -116,7 +124,6 @@ void Roster::count(u32 trial) {
   ticket.counted = true;
   oldest_counted_ = std::min(oldest_counted_, trial);
   ++counted_;
-  ++record.counted;
   ++rounds_;
   // An arm's own delay doubles with each overdue trial, so a slow one is not asked for endlessly.
   ticket.deadline =
@@ -130,7 +137,6 @@ bool Roster::uncount(u32 trial) {
   Ticket& ticket = tickets_[trial];
   if (!std::exchange(ticket.counted, false)) return false;
   --counted_;
-  --seats_[ticket.arm].counted;
   --rounds_;
   return true;
 }
@@ -219,17 +225,22 @@ void Roster::give_up(u32 trial) {
 // Tells the player of any change in whether the arm is in play and on offer.
 void Roster::settle(u32 arm) {
   Seat& record = seats_[arm];
+  const u32 pending = arm < player_->arms().size() ? state(arm).pending : 0;
   const bool known = record.named || record.has_results();
-  const bool available = known && !record.retired && record.back_at == 0 &&
-                         (record.counted == 0 || !record.on_probation());
-  const bool in_play = record.counted > 0 || record.has_results() || (known && record.retired) ||
+  const bool available =
+      known && !record.retired && record.back_at == 0 && (pending == 0 || !record.on_probation());
+  const bool in_play = pending > 0 || record.has_results() || (known && record.retired) ||
                        (record.added && available);
   if (in_play) enter(arm);
-  if (const bool offered = in_play && available; offered != record.offered) {
-    record.offered = offered;
+  if (const bool offered = in_play && available; offered != state(arm).offered) {
     player_->offer(arm, offered);
   }
-  if (!in_play && std::exchange(record.entered, false)) player_->withdraw(arm);
+  if (!in_play && state(arm).in_play) player_->withdraw(arm);
+  if (state(arm).offered && !state(arm).tried()) {
+    untried_.insert(arm);
+  } else {
+    untried_.erase(arm);
+  }
   if (const bool waiting = available && !in_play; waiting != record.waiting) {
     record.waiting = waiting;
     if (waiting) {

@@ -24,7 +24,8 @@ namespace manyarms {
 
 class Roster {
  public:
-  explicit Roster(std::unique_ptr<Player> player) : player_(std::move(player)) {}
+  // It refuses a player that is not a LivePlayer.
+  explicit Roster(std::unique_ptr<Player> player);
 
   // A known arm. `no_arm` asks for a new one or, if none is left, says that no arm is on offer.
   // `horizon` and `arms_left` are as in a Turn.
@@ -67,7 +68,6 @@ class Roster {
     u64 delay = 0;          // the generations that its last trial took to end or become overdue
     u64 failing_since = 0;  // this and the next are counts of results
     u64 back_at = 0;        // or 0 if it is not resting
-    u32 counted = 0;        // the pending trials that the player knows of
     u32 failures = 0;       // in all
     u32 streak = 0;         // failures in a row
     u32 longest = 0;        // the longest streak that a result has ended
@@ -77,8 +77,6 @@ class Roster {
     bool named = false;
     bool added = false;
     bool retired = false;
-    bool entered = false;  // this and the next are what the player has been told
-    bool offered = false;
     bool waiting = false;
 
     [[nodiscard]] bool has_results() const { return last_result > 0; }
@@ -89,6 +87,7 @@ class Roster {
   };
 
   Seat& seat(u32 arm);
+  [[nodiscard]] const ArmState& state(u32 arm) const { return player_->arms()[arm]; }
   void enter(u32 arm);
   void count(u32 trial);
   bool uncount(u32 trial);
@@ -102,12 +101,13 @@ class Roster {
   void give_up(u32 trial);
   void settle(u32 arm);
 
-  std::unique_ptr<Player> player_;
+  std::unique_ptr<LivePlayer> player_;
   std::vector<Ticket> tickets_;
   std::vector<Seat> seats_;
   std::set<std::pair<u64, u32>> deadlines_;      // with their trials
   std::set<std::tuple<u64, u32, u32>> resting_;  // back_at, failed_before and the arm
   std::set<u32> waiting_;
+  std::set<u32> untried_;
   u64 rounds_ = 0;
   u32 results_ = 0;
   u32 generation_ = 0;

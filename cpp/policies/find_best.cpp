@@ -17,72 +17,79 @@ namespace {
 // Until one arm has given two different results there is no scale, and arms rank by their means.
 //
 // Effort is counted in moves, so that results recorded in bulk do not count as a large budget.
-class FindBest final : public Player {
+class FindBest final : public LivePlayer {
  public:
-  FindBest(const PlayerSetup& /*setup*/, u64 expected_arms) { arms_.reserve(expected_arms); }
+  FindBest(const PlayerSetup& /*setup*/, u64 expected_arms) {
+    reserve(expected_arms);
+    estimates_.reserve(expected_arms);
+  }
 
   Move choose(const Turn& turn) override {
-    const Contender next = ranking(index).first();
-    if (next.value == infinity) return {next.arm};
     const u32 leader = ranking(lower_bound).first().arm;
     if (turn.may_enter() && (leader == no_arm || tried_ < first_arms)) return {no_arm};
-    if (leader == no_arm) return {next.arm};
+    if (leader == no_arm) return {ranking(index).first().arm};
     const u32 arm =
         scale_ ? choose_with_noise(turn, leader, *scale_) : choose_without_noise(turn, leader);
     if (arm == no_arm) return {no_arm};
     // Late in a long run, a long record grows by a sixteenth at a time.
-    const u64 more = std::min(whole(arms_[arm].results) / 16, extra_pulls(turn.round));
+    const u64 more = std::min(whole(arms()[arm].results.pulls) / 16, extra_pulls(turn.round));
     return {arm, std::min(1 + more, rounds_left(turn))};
   }
 
   void enter(u32 arm) override {
-    if (arm == arms_.size()) arms_.emplace_back();
-    change(arm);
+    note_change(arm);
+    LivePlayer::enter(arm);
+    if (arm == estimates_.size()) estimates_.emplace_back();
   }
-  void offer(u32 arm, bool offered) override { change(arm).offered = offered; }
+
+  void offer(u32 arm, bool offered) override {
+    note_change(arm);
+    LivePlayer::offer(arm, offered);
+  }
 
   void begin(u32 arm, u64 pulls) override {
-    Candidate& record = change(arm);
-    if (record.trials() == 0) ++tried_;
-    ++record.pending;
+    note_change(arm);
+    if (!arms()[arm].tried()) ++tried_;
+    LivePlayer::begin(arm, pulls);
     ++moves_;
     effort_ += std::min(pulls, 1 + extra_pulls(effort_ + 1));
   }
 
   void cancel(u32 arm) override {
-    Candidate& record = change(arm);
-    --record.pending;
+    note_change(arm);
+    LivePlayer::cancel(arm);
     --moves_;
     --effort_;
-    if (record.trials() == 0) --tried_;
+    if (!arms()[arm].tried()) --tried_;
   }
 
   void finish(u32 arm, const Outcome& outcome) override {
-    Candidate& record = change(arm);
+    note_change(arm);
+    auto& [mean, deviations] = estimates_[arm];
     const Moments& all = outcome.record;
     // Equal results keep their mean exactly, which dividing their sum might not.
-    if (record.results == 0 || all.spread > 0) record.mean = all.mean();
-    record.results = all.pulls;
-    record.deviations = std::max(all.spread / all.pulls, record.deviations);
-    --record.pending;
+    if (arms()[arm].results.pulls == 0 || all.spread > 0) mean = all.mean();
+    deviations = std::max(all.spread / all.pulls, deviations);
+    LivePlayer::finish(arm, outcome);
     ++finished_;
     crowd_.add(outcome);
-    worst_mean_ = std::min(worst_mean_, record.mean);
-    if (scale_ ? finished_ >= next_rescale_ : record.noisy()) rescale();
+    worst_mean_ = std::min(worst_mean_, mean);
+    if (scale_ ? finished_ >= next_rescale_ : deviations > 0) rescale();
   }
 
   // The best lower bound, which is the wider the fewer results an arm has beside the longest
   // record.
   [[nodiscard]] u32 recommend() const override {
     double longest = 0;
-    for (const Candidate& arm : arms_) longest = std::max(longest, arm.results);
+    for (const ArmState& arm : arms()) longest = std::max(longest, arm.results.pulls);
     Contender first{lowest_level, no_arm};
     Contender second = first;
     const auto ahead = [&](const Contender& a, const Contender& b) {
-      return a.value == b.value ? arms_[a.arm].results > arms_[b.arm].results : a.value > b.value;
+      return a.value == b.value ? evidence(a.arm).results > evidence(b.arm).results
+                                : a.value > b.value;
     };
-    for (u32 number = 0; number < arms_.size(); ++number) {
-      const Candidate& arm = arms_[number];
+    for (u32 number = 0; number < arms().size(); ++number) {
+      const Evidence arm = evidence(number);
       if (arm.results == 0) continue;  // an arm that is set aside may still be the best
       const Contender next{scale_ ? scale_->lower(arm, 2 + ln(longest / arm.results)) : arm.mean,
                            number};
@@ -91,15 +98,25 @@ class FindBest final : public Player {
     }
     // A single result may be luck, unless the search has looked for noise and found none.
     const bool noiseless = !scale_ && tried_ > first_arms;
-    const bool doubtful = !noiseless && second.arm != no_arm && arms_[first.arm].results == 1;
-    return doubtful && arms_[second.arm].results > 1 ? second.arm : first.arm;
+    const bool doubtful = !noiseless && second.arm != no_arm && evidence(first.arm).results == 1;
+    return doubtful && evidence(second.arm).results > 1 ? second.arm : first.arm;
   }
 
  private:
   // The lower bound names the leader, and the index its challenger.
   enum Order : u8 { lower_bound, index, wide_index };
 
+  struct Estimate {
+    double mean = 0;
+    double deviations = 0;
+  };
+
   static constexpr u64 first_arms = 4;
+
+  [[nodiscard]] Evidence evidence(u32 arm) const {
+    const auto [mean, deviations] = estimates_[arm];
+    return {arms()[arm].results.pulls, mean, deviations, arms()[arm].pending};
+  }
 
   static u64 extra_pulls(u64 round) { return round >> 14; }
   static u64 rounds_left(const Turn& turn) { return turn.horizon - turn.round + 1; }
@@ -107,10 +124,10 @@ class FindBest final : public Player {
   // Repeats only serve to look for noise. Different rewards rarely agree by chance, so one repeat
   // of a new leader is enough. Ties at the top suggest rewards such as 0 and 1, which often do.
   [[nodiscard]] u32 choose_without_noise(const Turn& turn, u32 leader) {
-    const Candidate& best = arms_[leader];
+    const Evidence best = evidence(leader);
     if (!turn.may_enter()) {
       const u32 least_tried = ranking(index).first().arm;
-      return arms_[least_tried].trials() < best.trials() ? least_tried : leader;
+      return arms()[least_tried].trials() < best.trials() ? least_tried : leader;
     }
     if (best.mean == worst_mean_) return no_arm;
     const u64 repeats = moves_ - tried_;
@@ -123,7 +140,7 @@ class FindBest final : public Player {
   }
 
   [[nodiscard]] u32 choose_with_noise(const Turn& turn, u32 leader, const NoiseScale& scale) {
-    const Candidate& best = arms_[leader];
+    const Evidence best = evidence(leader);
     const Ranking& by_index = ranking(index);
     Contender challenger = by_index.first_but(leader);
     const bool has_budget = turn.horizon < never;
@@ -163,7 +180,7 @@ class FindBest final : public Player {
       challenger = ranking(wide_index).first_but(leader);
     }
     if (challenger.arm == no_arm) return leader;
-    return has_room && best.trials() <= arms_[challenger.arm].trials() ? leader : challenger.arm;
+    return has_room && best.trials() <= arms()[challenger.arm].trials() ? leader : challenger.arm;
   }
 
   static double cube(double value) { return value * value * value; }
@@ -171,20 +188,21 @@ class FindBest final : public Player {
   // Scoring all arms again each time the results have grown by a quarter costs a few scores a move.
   void rescale() {
     next_rescale_ = finished_ + finished_ / 4 + 1;
-    scale_.emplace(arms_, real(tried_));
+    scale_.emplace(
+        static_cast<u32>(arms().size()), [&](u32 arm) { return evidence(arm); }, real(tried_));
     wide_exploration_ = 2 * ln(real(finished_));
     rankings_ = {};
   }
 
-  [[nodiscard]] double score(Order order, const Candidate& arm) const {
-    if (!arm.offered) return lowest_level;
+  [[nodiscard]] double score(Order order, u32 number) const {
+    if (!arms()[number].offered) return lowest_level;
+    const Evidence arm = evidence(number);
     if (order == lower_bound) {
       if (arm.results == 0) return lowest_level;
       // A leader that waits for results gives way to one that is nearly as good.
       const double errors = 1 + 2.0 * arm.pending / arm.results;
       return scale_ ? scale_->lower(arm, errors * errors) : arm.mean;
     }
-    if (arm.trials() == 0) return infinity;
     if (!scale_) return -arm.trials();
     constexpr double below_any_score = -1e280;
     if (arm.results == 0) return below_any_score * arm.pending;
@@ -196,26 +214,25 @@ class FindBest final : public Player {
     rank_changed_arm();
     std::optional<Ranking>& kept = rankings_[order];
     if (kept) return *kept;
-    return kept.emplace(static_cast<u32>(arms_.size()),
-                        [&](u32 arm) { return score(order, arms_[arm]); });
+    return kept.emplace(static_cast<u32>(arms().size()),
+                        [&](u32 arm) { return score(order, arm); });
   }
 
   // A move changes its arm several times, so the rankings wait until they are needed.
-  Candidate& change(u32 arm) {
+  void note_change(u32 arm) {
     if (arm != changed_) rank_changed_arm();
     changed_ = arm;
-    return arms_[arm];
   }
 
   void rank_changed_arm() {
     if (changed_ == no_arm) return;
     for (const Order order : {lower_bound, index, wide_index}) {
-      if (auto& kept = rankings_[order]) kept->set(changed_, score(order, arms_[changed_]));
+      if (auto& kept = rankings_[order]) kept->set(changed_, score(order, changed_));
     }
     changed_ = no_arm;
   }
 
-  std::vector<Candidate> arms_;
+  std::vector<Estimate> estimates_;
   std::optional<NoiseScale> scale_;
   Crowd crowd_;
   double wide_exploration_ = 0;

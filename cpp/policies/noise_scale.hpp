@@ -5,19 +5,18 @@
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <span>
 #include <vector>
 
 #include "math/elementary.hpp"
 
 namespace manyarms {
 
-struct Candidate {
+// What FindBest knows of an arm.
+struct Evidence {
   double results = 0;
   double mean = 0;
   double deviations = 0;  // the sum of the squared deviations from the mean
   u32 pending = 0;        // moves that have begun and not finished
-  bool offered = false;
 
   [[nodiscard]] double trials() const { return results + pending; }
   [[nodiscard]] bool noisy() const { return deviations > 0; }
@@ -25,10 +24,12 @@ struct Candidate {
 
 class NoiseScale {
  public:
-  // At least one arm must be noisy.
-  NoiseScale(std::span<const Candidate> arms, double tried)
-      : variance_(variance_near_top(arms, tried)), steps_per_unit_(0x1p16 / std::sqrt(variance_)) {
-    for (const Candidate& arm : arms) {
+  // `evidence` gives that of each of the first `arms` arms, of which at least one must be noisy.
+  NoiseScale(u32 arms, const auto& evidence, double tried)
+      : variance_(variance_near_top(arms, evidence, tried)),
+        steps_per_unit_(0x1p16 / std::sqrt(variance_)) {
+    for (u32 number = 0; number < arms; ++number) {
+      const Evidence arm = evidence(number);
       if (arm.results > 0) best_mean_ = std::max(best_mean_, arm.mean);
     }
   }
@@ -43,7 +44,7 @@ class NoiseScale {
   }
 
   // The mean less a number of standard errors, given as its square.
-  [[nodiscard]] double lower(const Candidate& arm, double squared_errors) const {
+  [[nodiscard]] double lower(const Evidence& arm, double squared_errors) const {
     return score(arm.mean - std::sqrt(squared_errors * variance(arm) / arm.results));
   }
 
@@ -52,7 +53,7 @@ class NoiseScale {
   // An arm that has only ever given the best reward keeps the index of its first result: such arms
   // are then tested one at a time until they fail, which is far cheaper than testing all of them
   // side by side.
-  [[nodiscard]] double upper(const Candidate& arm, double squared_errors) const {
+  [[nodiscard]] double upper(const Evidence& arm, double squared_errors) const {
     const bool unbeaten = !arm.noisy() && score(arm.mean) >= 0;
     const double error = std::sqrt(cautious_variance(arm) / (unbeaten ? 1 : arm.results));
     // Pending trials spread over the arms: each half as many as the results costs a standard error.
@@ -61,17 +62,18 @@ class NoiseScale {
   }
 
   // Whether the mean is at least two standard errors above a reward.
-  [[nodiscard]] bool clearly_above(const Candidate& arm, double reward) const {
+  [[nodiscard]] bool clearly_above(const Evidence& arm, double reward) const {
     return score(arm.mean - 2 * std::sqrt(cautious_variance(arm) / arm.results)) >= score(reward);
   }
 
  private:
   // Noise often depends on the mean, and only that of the best arms decides anything. This pools
   // the arms down to the noisy one of rank 2 sqrt(K).
-  static double variance_near_top(std::span<const Candidate> arms, double tried) {
+  static double variance_near_top(u32 arms, const auto& evidence, double tried) {
     std::vector<double> means;
     double least_deviations = infinity;
-    for (const Candidate& arm : arms) {
+    for (u32 number = 0; number < arms; ++number) {
+      const Evidence arm = evidence(number);
       if (!arm.noisy()) continue;
       means.push_back(arm.mean);
       least_deviations = std::min(least_deviations, arm.deviations);
@@ -83,7 +85,8 @@ class NoiseScale {
     const double least = *last - 0x1p-20 * std::sqrt(least_deviations);
     double deviations = 0;
     double freedom = 0;
-    for (const Candidate& arm : arms) {
+    for (u32 number = 0; number < arms; ++number) {
+      const Evidence arm = evidence(number);
       if (arm.results == 0 || arm.mean < least) continue;
       deviations += arm.deviations;
       freedom += arm.results - 1;
@@ -92,12 +95,12 @@ class NoiseScale {
   }
 
   // The arm's own variance, with one more observation from the top.
-  [[nodiscard]] double variance(const Candidate& arm) const {
+  [[nodiscard]] double variance(const Evidence& arm) const {
     return (arm.deviations + variance_) / arm.results;
   }
 
   // A few results may happen to agree, so here no arm counts as quieter than the top.
-  [[nodiscard]] double cautious_variance(const Candidate& arm) const {
+  [[nodiscard]] double cautious_variance(const Evidence& arm) const {
     return std::max(variance(arm), variance_);
   }
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -39,7 +38,7 @@ u64 arms_from_prior(const Arrivals& arrivals) {
 }
 
 template <class Posterior>
-class Thompson final : public Player {
+class Thompson final : public LivePlayer {
  public:
   Thompson(const PlayerSetup& setup, const Arrivals& arrivals, double sd)
       : setup_(setup),
@@ -49,7 +48,6 @@ class Thompson final : public Player {
         samples_(*setup.monitor) {}
 
   Move choose(const Turn& turn) override {
-    if (!untried_.empty()) return {*untried_.begin()};
     const u64 entry = turn.may_enter() && from_prior_ == 0 ? next_entry_ : never;
     if (entry <= turn.round || undrawn_arm_wins(turn)) return {};
     if (turn.checkpoint > 0) {
@@ -60,42 +58,32 @@ class Thompson final : public Player {
   }
 
   void enter(u32 arm) override {
-    if (arm >= arms_.size()) arms_.resize(std::size_t{arm} + 1);
-    next_entry_ = arrivals_.entry(++in_play_);
+    LivePlayer::enter(arm);
+    next_entry_ = arrivals_.entry(arms_in_play());
   }
   void withdraw(u32 arm) override {
-    next_entry_ = --in_play_ > 0 ? arrivals_.entry(in_play_) : 0;
-    offer(arm, false);
+    LivePlayer::withdraw(arm);
+    next_entry_ = arms_in_play() > 0 ? arrivals_.entry(arms_in_play()) : 0;
   }
   void offer(u32 arm, bool offered) override {
-    arms_[arm].offered = offered;
-    note_if_untried(arm);
+    LivePlayer::offer(arm, offered);
     refresh(arm);
   }
 
   // The level follows the draws. A search that is being restored makes them here, to the same end.
   void begin(u32 arm, u64 pulls) override {
-    const bool first = !arms_[arm].tried();
-    if ((!first || from_prior_ > 0) && !running_) {
+    if ((arms()[arm].tried() || from_prior_ > 0) && !running_) {
       learn(draw());
       point_.reset();
     }
     ++moves_;
     drawn_.reset();
-    arms_[arm].pending += pulls;
-    if (first) note_if_untried(arm);
-  }
-
-  void cancel(u32 arm) override {
-    --arms_[arm].pending;
-    note_if_untried(arm);
+    LivePlayer::begin(arm, pulls);
   }
 
   void finish(u32 arm, const Outcome& outcome) override {
-    arms_[arm].pending -= outcome.pulls;
-    arms_[arm].record = outcome.record;
+    LivePlayer::finish(arm, outcome);
     if (std::exchange(running_, false)) {
-      arms_[arm].pending = 0;
       point_ = std::max(point_.value_or(0) - real(outcome.pulls) * samples_.hazard(), 0.0);
     }
     refresh(arm);
@@ -104,29 +92,11 @@ class Thompson final : public Player {
  private:
   using Draw = LargestSample<Posterior>::Draw;
 
-  struct Arm {
-    Moments record;
-    u64 pending = 0;
-    bool offered = false;
-
-    [[nodiscard]] bool tried() const { return record.pulls > 0 || pending > 0; }
-  };
-
-  // In a live search, an untried arm on offer was added by the user or has lost its trial.
-  void note_if_untried(u32 arm) {
-    if (from_prior_ > 0 && setup_.horizon != never) return;
-    if (arms_[arm].offered && !arms_[arm].tried()) {
-      untried_.insert(arm);
-    } else {
-      untried_.erase(arm);
-    }
-  }
-
   void refresh(u32 number) {
-    const Arm& arm = arms_[number];
+    const ArmState& arm = arms()[number];
     drawn_.reset();
-    if (arm.offered && (arm.record.pulls > 0 || Posterior::has_prior)) {
-      samples_.set(number, Posterior(arm.record, sd_));
+    if (arm.offered && (arm.results.pulls > 0 || Posterior::has_prior)) {
+      samples_.set(number, Posterior(arm.results, sd_));
     } else {
       samples_.remove(number);
     }
@@ -135,8 +105,8 @@ class Thompson final : public Player {
   // For when no arm on offer has a posterior yet.
   [[nodiscard]] u32 least_busy() const {
     u32 best = no_arm;
-    for (u32 arm = 0; arm < arms_.size(); ++arm) {
-      if (arms_[arm].offered && (best == no_arm || arms_[arm].pending < arms_[best].pending))
+    for (u32 arm = 0; arm < arms().size(); ++arm) {
+      if (arms()[arm].offered && (best == no_arm || arms()[arm].pending < arms()[best].pending))
         best = arm;
     }
     return best;
@@ -145,8 +115,8 @@ class Thompson final : public Player {
   // A live search draws its candidates only as they are needed. The largest sample of those that
   // are still to come is the largest of that many uniform numbers.
   bool undrawn_arm_wins(const Turn& turn) {
-    if (in_play_ >= from_prior_ || !turn.may_enter()) return false;
-    const double undrawn = real(std::min(from_prior_ - in_play_, turn.arms_left));
+    if (arms_in_play() >= from_prior_ || !turn.may_enter()) return false;
+    const double undrawn = real(std::min(from_prior_ - arms_in_play(), turn.arms_left));
     const double u = uniform(setup_.stream(2 * moves_).next()[1]);
     return exponential(ln(u) / undrawn) > draw().winner.value;
   }
@@ -172,7 +142,7 @@ class Thompson final : public Player {
     if (latest.winner.arm == no_arm) return;
     lowest_winner_ = std::min(lowest_winner_, latest.winner.value);
     work_ += latest.work;
-    if (work_ < 16 * arms_.size() + 256) return;
+    if (work_ < 16 * arms().size() + 256) return;
     const double level = far_below(samples_.posterior(latest.winner.arm));
     const bool clear = samples_.seldom_exceeded(level, latest.winner.arm, 0.5);
     samples_.set_level(clear ? level : lowest_winner_);
@@ -202,10 +172,7 @@ class Thompson final : public Player {
   Arrivals arrivals_;
   double sd_;
   u64 from_prior_;
-  std::vector<Arm> arms_;
-  std::set<u32> untried_;  // those on offer that are pulled without a draw
   LargestSample<Posterior> samples_;
-  u64 in_play_ = 0;
   u64 next_entry_ = 0;
   u64 moves_ = 0;              // the place of the next move's random numbers
   std::optional<Draw> drawn_;  // for the next move, once it is known

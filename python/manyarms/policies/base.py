@@ -13,7 +13,7 @@ from manyarms import _core
 from manyarms._util import checks
 from manyarms._util.errors import UnknownFact
 from manyarms._util.scale import Scale
-from manyarms.policies.python_player import LivePlayer, Player, check_methods
+from manyarms.policies.python_player import Player, start_live
 
 MAX_ARMS = 4_000_000_000
 
@@ -113,13 +113,11 @@ class Policy:
     def to_live(self, problem: Problem) -> _core.Policy:
         """The core's policy for a live search. One that cannot run live is refused."""
 
-        def start(rng: "np.random.Generator") -> Player:
-            player = copy.deepcopy(self).start(None, rng)  # it may be its own player
-            check_methods(player, live=True)
-            return player
+        def start(replication: int, key: list[int]) -> tuple[Player, Callable[[bool, int], None]]:
+            return start_live(copy.deepcopy(self).start, key)  # a policy may be its own player
 
-        LivePlayer(start, [0, 0])  # so that a refusal comes before the first trial
-        return _core.live_python_policy(partial(LivePlayer, start))
+        start(0, [0, 0])  # so that a refusal comes before the first trial
+        return _core.python_policy(start, None)
 
     def __repr__(self) -> str:
         settings = self.describe()["settings"]

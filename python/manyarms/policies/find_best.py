@@ -29,7 +29,7 @@ class FindBest(BuiltIn):
     """
 
     uses_horizon = True
-    bytes_per_arm = 80
+    bytes_per_arm = 96
 
     @property
     def needs_range(self) -> bool:

@@ -12,12 +12,12 @@ def compile_python(policy: Policy, horizon: int, seed: int, report_pulls: Report
     """It runs on the caller's thread, so it reports its own progress."""
     started = 0
 
-    def start(replication: int) -> Player:
+    def start(replication: int, key: list[int]) -> tuple[Player, None]:
         nonlocal started
         started += 1
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(replication,)))
         player = policy.start(horizon, rng)
         check_methods(player, live=False)
-        return player
+        return player, None
 
     return _core.python_policy(start, lambda done: report_pulls((started - 1) * horizon + done))
