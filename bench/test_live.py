@@ -60,8 +60,9 @@ def late(request):
 def test_reopening(benchmark, report, late, tmp_path):
     # One transaction writes the same rows as a million would.
     with ma.Bandit(late.run.policy, storage=tmp_path / "search.db") as stored:
-        events = search_of(late.bandit).read(lambda state: state.span(0, state.event_count(), 0))
-        search_of(stored).write(lambda state: state.replay(*events))
+        played, empty = search_of(late.bandit).store, search_of(stored).store
+        with played.reading() as source, empty.transaction() as journal:
+            journal.follow(source, source.event_count())
 
     def reopen():
         bandit = ma.Bandit(candidates=candidates(), storage=tmp_path / "search.db")

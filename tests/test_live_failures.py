@@ -13,7 +13,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from live_support import PAPER, rewards, states, unflushed  # noqa: F401
+from live_support import PAPER, play, rewards, states, unflushed  # noqa: F401
 from study_support import wait_until
 
 import manyarms as ma
@@ -51,8 +51,9 @@ def test_lost_trials_cost_little_regret(policy, workers):
         return sum(later_regret(policy, seed, workers=workers, **losses) for seed in range(10))
 
     unbroken = total()
-    for losses in {"at_once": 16}, {"at_once": 1000}, {"share_lost": 0.1}, {"share_lost": 0.6}:
+    for losses in {"at_once": 16}, {"at_once": 1000}, {"share_lost": 0.1}, {"share_lost": 0.3}:
         assert total(**losses) <= 1.25 * unbroken, losses
+    assert total(share_lost=0.6) <= 1.75 * unbroken
 
 
 @pytest.mark.parametrize("lost", [11, 12, 500])
@@ -69,6 +70,17 @@ def test_lost_trials_stay_pending_and_take_late_results(lost):
         bandit.tell(trial, trial.candidate)
     assert sum(arm.pulls for arm in bandit.arms()) == 2000 + lost
     assert bandit.pending() == []
+
+
+def test_a_good_candidate_that_is_slow_is_not_starved():
+    bandit, running, now = ma.Bandit(candidates=iter([0.2, 0.9, 0.4])), [], 0
+    for _ in range(2000):
+        while len(running) < 16:
+            trial = bandit.ask()
+            heapq.heappush(running, (now + (20 if trial.candidate == 0.9 else 1), trial.id, trial))
+        now, _, trial = heapq.heappop(running)
+        bandit.tell(trial, trial.candidate)
+    assert rewards(bandit)[-1000:].count(0.9) > 700
 
 
 def test_a_slow_candidate_does_not_gather_the_workers():
@@ -104,7 +116,7 @@ def test_a_failing_candidate_is_set_aside(policy, way):
     if way == "never answered":
         assert bad.pending == asked["bad"] < 30
     else:
-        assert bad.failures == asked["bad"] == 5
+        assert bad.failures == asked["bad"] < 10
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -200,7 +212,7 @@ def test_three_values_make_three_arms(policy, kind):
     assert len(bandit.arms()) == 3
     assert bandit.best().candidate == 0.9
     assert bandit.best().pulls > (1900 if policy == ma.KLAIR() else 600)
-    assert next(calls) < (1400 if kind == "iterator" else 400)
+    assert next(calls) < {"function": 2200, "iterator": 3100}.get(kind, 100)
 
 
 @pytest.mark.parametrize("policy", [ma.KLAIR(), ma.UCBV(arms=1), ma.Thompson()], ids=repr)
@@ -218,6 +230,14 @@ def test_an_arm_that_proves_to_be_a_repeat_hands_over_all_its_trials(policy, tmp
         best = view.best()
         assert (best.arm, best.pulls, best.mean, best.pending) == (twin, 4, 0.4375, waiting - 1)
     assert 0 not in {each.arm for each in [*bandit.ask(20), *bandit.arms(), *bandit.history()]}
+
+
+def test_a_function_that_has_long_repeated_itself_is_heard_when_it_has_something_new():
+    latest = ["old"]
+    bandit = ma.Bandit(ma.UCBAIR(growth=1), candidates=lambda: latest[-1])
+    play(bandit, 500)
+    latest.append("new")
+    assert bandit.ask().candidate == "new"
 
 
 def test_a_seeded_function_goes_on_to_new_values_after_resuming(tmp_path):

@@ -67,8 +67,8 @@ def test_format_1_keeps_its_expiry(tmp_path):
         sqlite3.connect(shutil.copy(FIXTURES / "search-v1.db", tmp_path))
     ) as db:
         [(settings,)] = db.execute("SELECT data FROM settings")
-    lifetime = search_of(bandit).read(lambda state: state.lifetime())
-    assert lifetime == json.loads(settings)["expire_after"]
+    with search_of(bandit).store.reading() as journal:
+        assert journal.lifetime() == json.loads(settings)["expire_after"]
 
 
 @forks
@@ -134,12 +134,10 @@ def test_format_2_opens_whole(tmp_path):
 
 
 def test_a_commit_waits_for_the_disk(tmp_path):
-    def pragmas(connection):
-        names = "journal_mode", "synchronous", "fullfsync"
-        return [connection.execute(f"PRAGMA {name}").fetchone()[0] for name in names]
-
     ma.Bandit(storage=tmp_path / "s.db").close()
-    assert database.Database(tmp_path / "s.db").transact(pragmas, write=True) == ["delete", 3, 1]
+    with database.Database(tmp_path / "s.db").transaction() as connection:
+        for name, value in {"journal_mode": "delete", "synchronous": 3, "fullfsync": 1}.items():
+            assert connection.execute(f"PRAGMA {name}").fetchall() == [(value,)]
 
 
 @forks

@@ -269,6 +269,55 @@ def test_with_no_range_an_interval_is_infinite_until_the_noise_shows():
     assert exact.mean - 50 < exact.interval[0] < exact.mean < exact.interval[1] < exact.mean + 50
 
 
+def scaled_search(factor, budget=300, broken=None, **settings):
+    """The losses are near ``factor``, except that a fifth of the candidates may give ``broken``."""
+    rng = random.Random(1)
+
+    def loss(c):
+        return broken if broken and c % 5 == 0 else factor * rng.gauss(2 + c / 100, 0.2)
+
+    return ma.optimize(loss, range(100), budget, maximize=False, rng=1, **settings)
+
+
+@pytest.mark.parametrize("factor", [1e99, 1e-20, 1e-100, 1e-129])
+def test_small_rewards_give_the_search_that_ordinary_ones_do(factor):
+    ours, usual = scaled_search(factor), scaled_search(1)
+    assert [r.arm for r in ours.history()] == [r.arm for r in usual.history()]
+    assert [end / factor for end in ours.best().interval] == pytest.approx(usual.best().interval)
+
+
+@pytest.mark.parametrize(
+    ("factor", "settings"),
+    [
+        *((factor, {}) for factor in (1e-131, 1e-160, 1e-200, -1e-200, 1e-315)),
+        (1e-160, {"broken": 1.0}),
+        (1e-160, {"catch": ValueError}),
+        (1e-160, {"policy": ma.KLAIR()}),
+        (1e-12, {"policy": ma.KLAIR()}),
+    ],
+)
+def test_rewards_too_small_to_tell_apart_are_kept_and_give_no_answer(factor, settings, tmp_path):
+    with pytest.raises(ValueError, match="too small"):
+        scaled_search(factor, 30, **settings).best()
+    with pytest.raises(ValueError, match="too small"):
+        scaled_search(factor, storage=tmp_path / "s.db", **settings)
+    reopened = ma.Bandit(storage=tmp_path / "s.db")
+    assert states(reopened) == ["told"] * 100
+    assert "too small" in str(reopened)
+
+
+def test_tiny_rewards_do_no_harm_in_a_range_that_fits_without_noise_or_beside_better_ones():
+    fitting = scaled_search(1e-160, policy=ma.KLAIR(), reward_range=(0, 4e-160))
+    usual = scaled_search(1, policy=ma.KLAIR(), reward_range=(0, 4))
+    assert fitting.best().candidate == usual.best().candidate
+    assert ma.optimize(lambda c: c * 1e-200, range(99), 200).best().candidate == 98
+    rng = random.Random(1)
+    bandit = given(ma.FindBest(), {-1: [1e-200, 2e-200]}, candidates=range(99), rng=1)
+    ma.optimize(lambda c: math.exp(-((c - 50) ** 2) / 5) * rng.uniform(1, 1.1), bandit, 300)
+    assert bandit.best().candidate == 50
+    plt.close(bandit.plot())
+
+
 def test_frames_have_a_row_for_each_trial_or_arm():
     bandit = ma.Bandit(ma.UCBV(arms=3), candidates=iter([{"id": 2**60 + 1, "x": 0.5}, "plain"]))
     assert list(bandit.to_frame()) == [

@@ -1,6 +1,7 @@
 """A search in a file: reopening it, sharing it, and files that are not what they should be."""
 
 import contextlib
+import errno
 import itertools
 import multiprocessing
 import os
@@ -24,7 +25,7 @@ from study_support import FIXTURES, wait_until
 import manyarms as ma
 from manyarms.live import database, file_format
 from manyarms.live.bandit import search_of
-from manyarms.live.state import SearchState
+from manyarms.live.journal import Journal
 
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
@@ -227,7 +228,7 @@ def test_senseless_events_cannot_crash_the_core():
     rng, accepted = random.Random(2), 0
     settings = search_of(ma.Bandit()).settings
     for _ in range(150):
-        journal = SearchState(settings)
+        journal = Journal(settings)
         for _ in range(150):
             kind, subject = rng.randrange(16), rng.choice([*range(8), 2**32 - 1])
             value = rng.choice([0, 0.5, 9, -1e308, float("inf")])
@@ -278,19 +279,47 @@ def test_a_failed_write_changes_nothing_and_keeps_the_candidate(path, monkeypatc
     assert bandit.ask().candidate == "b"
 
 
-def test_ctrl_c_just_after_an_ask_leaves_nothing_pending(path, monkeypatch):
-    bandit, interrupts = ma.Bandit(storage=path), [KeyboardInterrupt]
+@pytest.mark.parametrize("source", [list, iter])
+def test_a_batch_that_cannot_be_written_loses_no_candidate(path, monkeypatch, source):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "disk is full")
 
-    def transact(*arguments, real=database.Database.transact, **options):
-        answer = real(*arguments, **options)
-        if interrupts:
-            raise interrupts.pop()
-        return answer
+    bandit = ma.Bandit(ma.UCBV(arms=5), candidates=source("abcde"), storage=path, rng=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(file_format.Tables, "put_events", full)
+        with pytest.raises(OSError, match="full"):
+            bandit.ask(4)
+    assert bandit.ask(5) == ma.Bandit(bandit.policy, candidates=source("abcde"), rng=1).ask(5)
 
-    monkeypatch.setattr(database.Database, "transact", transact)
-    with pytest.raises(KeyboardInterrupt):
-        bandit.ask()
-    assert states(bandit) == ["expired"]
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_ctrl_c_at_the_start_of_any_function_leaves_the_search_whole_and_unlocked(path, stored):
+    bandit, interrupts = ma.Bandit(candidates=range(999), storage=path if stored else None), []
+    for fatal in itertools.count():
+        calls = itertools.count()
+
+        def interrupt(*_, calls=calls, fatal=fatal):
+            if next(calls) == fatal:
+                raise KeyboardInterrupt
+
+        tracer = sys.gettrace()
+        try:
+            sys.settrace(interrupt)
+            bandit.tell(bandit.ask(), 1)
+            bandit.record(f"own {fatal}", 1)
+            bandit.best()
+        except KeyboardInterrupt as error:
+            interrupts.append(error)  # as a notebook does, which keeps its frames alive
+        else:
+            break
+        finally:
+            sys.settrace(tracer)
+        (other := threading.Thread(target=play, args=(bandit, 1), daemon=True)).start()
+        other.join(10)
+        assert not other.is_alive()
+        assert all(arm.pulls for arm in bandit.arms() if isinstance(arm.candidate, str))
+        bandit = ma.Bandit(candidates=range(999), storage=f"{path}{fatal}" if stored else None)
+    assert fatal > 30
 
 
 def test_a_lock_that_is_never_released_is_reported(path, monkeypatch):
@@ -384,10 +413,13 @@ def test_a_forked_child_goes_on_after_its_parent_has_closed(path):
 @forks
 def test_a_fork_waits_for_a_thread_that_is_inside_a_call(path):
     bandit, inside = ma.Bandit(storage=path), threading.Event()
-    thread = threading.Thread(
-        target=search_of(bandit).write, args=[lambda _: inside.set() or time.sleep(0.1)]
-    )
-    thread.start()
+
+    def linger():
+        with search_of(bandit).store.transaction():
+            inside.set()
+            time.sleep(0.1)
+
+    (thread := threading.Thread(target=linger)).start()
     assert inside.wait(30)
     process = multiprocessing.get_context("fork").Process(
         target=play, args=(bandit, 3), daemon=True

@@ -15,7 +15,7 @@ from study_support import SAMPLE, UNIFORM, assert_same, command
 import manyarms as ma
 from manyarms._util import files, memory
 from manyarms.cli import main
-from manyarms.live import connections, database
+from manyarms.live import database
 
 windows = pytest.mark.skipif(os.name != "nt", reason="only Windows has this rule")
 STUDY = {"horizon": 10, "policies": [ma.UCBAIR()], "reservoirs": {"a": UNIFORM}}
@@ -35,7 +35,7 @@ def test_no_part_of_a_path_is_taken_for_part_of_an_address(tmp_path):
     assert ma.optimize(abs, [0.5], 3, storage=path).best().pulls == 3
     assert list(tmp_path.iterdir()) == [path]
     if os.name != "nt":  # here two slashes are one, but SQLite would see a host after them
-        with closing(connections.connect(Path(f"/{path}"), "mode=ro")) as connection:
+        with closing(database.connect(Path(f"/{path}"), "mode=ro")) as connection:
             assert connection.execute("SELECT count(*) FROM settings").fetchall() == [(1,)]
 
 

@@ -32,6 +32,7 @@ void bind_players(py::module_& module);
 void bind_python_players(py::module_& module);
 void bind_runner(py::module_& module);
 void bind_live(py::module_& module);
+void bind_block(py::module_& module);
 void bind_probes(py::module_& module);
 void bind_gaussian_probes(py::module_& module);
 void bind_engine_probes(py::module_& module);

@@ -50,7 +50,7 @@ auto arms(const Journal& journal) {
       rows;
   for (u32 number = 0; number < journal.arms().size(); ++number) {
     const Journal::Arm& arm = journal.arms()[number];
-    if (!arm.in_play) continue;
+    if (!arm.in_use) continue;
     const ArmResults& results = arm.results;
     rows.emplace_back(number, results.count(), results.mean_reward(), results.mean_score(),
                       results.scatter(), results.worst_score(), arm.pending,
@@ -73,7 +73,7 @@ auto trials(const Journal& journal, std::size_t start, std::size_t stop) {
 auto candidates(const Journal& journal, std::size_t start) {
   std::vector<std::pair<u32, std::string>> rows;
   for (std::size_t number = start; number < journal.candidates().size(); ++number) {
-    rows.emplace_back(journal.named()[number], journal.candidates()[number]);
+    rows.emplace_back(journal.candidate_arms()[number], journal.candidates()[number]);
   }
   return rows;
 }
@@ -106,7 +106,8 @@ void bind_changes(py::class_<Journal>& journal_class) {
       .def("record_counts", &Journal::record_counts, "arm"_a, "ones"_a, "count"_a)
       .def("set_lifetime", &Journal::set_lifetime, "seconds"_a)
       .def("set_budget", &Journal::set_budget, "trials"_a)
-      .def("replay", &replay, "events"_a, "candidates"_a);
+      .def("replay", &replay, "events"_a, "candidates"_a)
+      .def("follow", &Journal::follow, "other"_a, "stop"_a);
 }
 
 void bind_queries(py::class_<Journal>& journal_class) {
@@ -115,7 +116,10 @@ void bind_queries(py::class_<Journal>& journal_class) {
       .def("trials", &trials, "start"_a, "stop"_a)
       .def("candidates", &candidates, "start"_a)
       .def("pending", [](const Journal& journal) { return journal.pending(); })
-      .def("mark", &Journal::mark)
+      .def(
+          "began", [](const Journal& journal, u32 trial) { return journal.trial(trial).began; },
+          "trial"_a)
+      .def("rewards_too_small", &Journal::rewards_too_small)
       .def("lifetime", &Journal::lifetime)
       .def("told_count", &Journal::told)
       .def("owned_count", &Journal::owned)
@@ -124,7 +128,7 @@ void bind_queries(py::class_<Journal>& journal_class) {
       .def("candidate_count", [](const Journal& journal) { return journal.candidates().size(); })
       .def("recommend",
            [](const Journal& journal) {
-             const u32 arm = journal.roster().recommend();
+             const u32 arm = journal.recommend();
              return arm == no_arm ? std::nullopt : std::optional(arm);
            })
       .def(
@@ -145,6 +149,7 @@ void bind_queries(py::class_<Journal>& journal_class) {
 }  // namespace
 
 void bind_live(py::module_& module) {
+  module.attr("EVENT_BYTES") = sizeof(Event);
   py::class_<Journal> journal_class(module, "Journal");
   journal_class.def(
       py::init([](const Policy& policy, const Key& key, double low, double high, bool maximize) {

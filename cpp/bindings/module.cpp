@@ -9,6 +9,7 @@ PYBIND11_MODULE(_core, module) {
   manyarms::bind_python_players(module);
   manyarms::bind_runner(module);
   manyarms::bind_live(module);
+  manyarms::bind_block(module);
   manyarms::bind_probes(module);
   manyarms::bind_gaussian_probes(module);
   manyarms::bind_engine_probes(module);

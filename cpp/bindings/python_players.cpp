@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <optional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -155,9 +155,9 @@ class PythonPlayer final : public LivePlayer {
  private:
   [[nodiscard]] bool live() const { return setup_.horizon == never; }
 
-  [[nodiscard]] Instance started() const {
+  [[nodiscard]] std::unique_ptr<Instance> started() const {
     const py::tuple pair = start_(setup_.replication, setup_.key);
-    return {pair[0], pair[1]};
+    return std::make_unique<Instance>(Instance{pair[0], pair[1]});
   }
 
   void pass(const Change& change) {
@@ -236,7 +236,7 @@ class PythonPlayer final : public LivePlayer {
   py::object report_;
   std::chrono::steady_clock::time_point report_due_;
   std::vector<Change> log_;
-  mutable std::optional<Instance> instance_;
+  mutable std::unique_ptr<Instance> instance_;
   mutable bool sound_ = false;  // whether the last question had an answer
   i64 offered_ = 0;
   bool came_with_pulls_ = false;  // whether the latest answer was a pair

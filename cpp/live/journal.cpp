@@ -12,6 +12,8 @@ using Kind = Event::Kind;
 
 constexpr std::size_t most_trials = 4'000'000'000;
 constexpr u64 most_recorded = max_horizon / 10;
+// The first few results may be tiny by chance, so a search goes on until it has this many.
+constexpr u64 enough_to_judge = 100;
 
 [[noreturn]] void refuse(const char* before, u64 number, const char* after = "") {
   throw std::invalid_argument(before + std::to_string(number) + after);
@@ -24,16 +26,15 @@ void require_valid(bool holds) {
 }  // namespace
 
 void Journal::expire_old(double now) {
-  while (!mortal_.empty() && now - mortal_.begin()->first >= lifetime_) {
-    expire(mortal_.begin()->second, true);
+  while (!by_age_.empty() && now - by_age_.begin()->first >= lifetime_) {
+    expire(by_age_.begin()->second, true);
   }
 }
 
 std::optional<u32> Journal::ask(double now, u64 arms_left, u64 owner) {
   expire_old(now);
-  ++throws_;
+  if (told_ + recorded_ >= enough_to_judge) check_resolution();
   const u32 arm = roster_.choose(budget_ == never ? never : budget_ + recorded_, arms_left);
-  --throws_;
   if (arm == no_arm) return std::nullopt;
   apply({Kind::ask, arm, now, owner});
   return static_cast<u32>(trials_.size() - 1);
@@ -98,13 +99,25 @@ void Journal::replay(std::span<const Event> events, std::span<const std::string>
   for (const Event& event : events) apply(event, event.brings_candidate() ? next++ : nullptr);
 }
 
+void Journal::follow(const Journal& other, std::size_t stop) {
+  while (events_.size() < stop) {
+    const Event& event = other.events_.at(events_.size());
+    apply(event, event.brings_candidate() ? &other.candidates_.at(candidates_.size()) : nullptr);
+  }
+}
+
+u32 Journal::recommend() const {
+  check_resolution();
+  return roster_.recommend();
+}
+
 const Journal::Trial& Journal::trial(u32 number) const {
   if (number >= trials_.size()) refuse("there is no trial ", number);
   return trials_[number];
 }
 
 const Journal::Arm& Journal::arm(u32 number) const {
-  if (number >= arms_.size() || !arms_[number].in_play) refuse("there is no arm ", number);
+  if (number >= arms_.size() || !arms_[number].in_use) refuse("there is no arm ", number);
   return arms_[number];
 }
 
@@ -174,6 +187,23 @@ void Journal::check_reward(double reward) const {
   require_valid(scale_.bounded() || std::abs(reward) <= largest_score);
 }
 
+void Journal::check_resolution() const {
+  if (!rewards_too_small()) return;
+  throw std::invalid_argument(
+      scale_.bounded()
+          ? "the rewards are too small to tell apart, since all are below 2^-31 of reward_range: "
+            "begin a search with a tighter range"
+          : "the best rewards are below 1e-130 in size, which is too small to measure their noise: "
+            "begin a search with them scaled up, or with their logarithms");
+}
+
+Outcome Journal::add_results(u32 arm, double reward, u64 times) {
+  ArmResults& results = arms_[arm].results;
+  const double gain = results.add(scale_, reward, times);
+  if (times > 0) resolution_.add(scale_, results, reward);
+  return {times, gain, results.moments()};
+}
+
 void Journal::apply(const Event& event, const std::string* candidate) {
   check(event);
   events_.push_back(event);
@@ -206,7 +236,7 @@ void Journal::apply(const Event& event, const std::string* candidate) {
       break;
     case Kind::lifetime:
       lifetime_ = event.value;
-      for (const auto& [trial, owner] : pending_) mortal_.emplace(trials_[trial].began, trial);
+      for (const auto& [trial, owner] : pending_) by_age_.emplace(trials_[trial].began, trial);
       break;
     case Kind::budget:
       budget_ = event.detail;
@@ -220,7 +250,7 @@ void Journal::apply(const Event& event, const std::string* candidate) {
   enter(arm);
   arms_[arm].candidate = static_cast<u32>(candidates_.size());
   candidates_.push_back(*candidate);
-  named_.push_back(arm);
+  candidate_arms_.push_back(arm);
   roster_.name(arm, event.kind == Kind::add);
 }
 
@@ -229,7 +259,7 @@ void Journal::begin(const Event& event) {
   trials_.push_back({event.value, 0, 0, event.subject, State::pending, event.kind != Kind::ask});
   pending_.emplace_hint(pending_.end(), number, event.detail);
   if (event.detail != 0) ++owned_;
-  if (lifetime_ < infinity) mortal_.emplace(event.value, number);
+  if (lifetime_ < infinity) by_age_.emplace(event.value, number);
   enter(event.subject);
   Arm& arm = arms_[event.subject];
   ++arm.pending;
@@ -244,23 +274,23 @@ void Journal::finish(u32 number, double reward) {
   record.count = 1;
   ++told_;
   enter(record.arm);  // it may have left when the trial expired
-  ArmResults& results = arms_[record.arm].results;
-  const double gain = results.add(scale_, reward, 1);
-  roster_.finish(number, record.arm, {1, gain, results.moments()});
+  roster_.finish(number, add_results(record.arm, reward, 1));
 }
 
 void Journal::take_record(const Event& event) {
-  const bool counts = event.kind == Kind::record_counts;
-  const u64 count = counts ? event.detail : 1;
-  ArmResults& results = arms_[event.subject].results;
-  double gain = results.add(scale_, counts ? 1 : event.value, counts ? whole(event.value) : 1);
-  if (counts) gain += results.add(scale_, 0, count - whole(event.value));
-  recorded_ += count;
-  const auto number = static_cast<u32>(trials_.size());
-  trials_.push_back({std::numeric_limits<double>::quiet_NaN(), event.value / real(count), count,
-                     event.subject, State::recorded});
-  roster_.skip();
-  roster_.finish(number, event.subject, {count, gain, results.moments()});
+  const u32 arm = event.subject;
+  Outcome outcome{};
+  if (event.kind == Kind::record_counts) {
+    const Outcome ones = add_results(arm, 1, whole(event.value));
+    const Outcome zeros = add_results(arm, 0, event.detail - ones.pulls);
+    outcome = {event.detail, ones.gain + zeros.gain, zeros.record};
+  } else {
+    outcome = add_results(arm, event.value, 1);
+  }
+  recorded_ += outcome.pulls;
+  trials_.push_back({std::numeric_limits<double>::quiet_NaN(), event.value / real(outcome.pulls),
+                     outcome.pulls, arm, State::recorded});
+  roster_.record(arm, outcome);
 }
 
 // An arm that is not known has had only this trial, and leaves with it. Its number stays reserved
@@ -270,7 +300,7 @@ void Journal::abandon(const Event& event, State state) {
   roster_.drop(event.subject, event.detail != 0 && record.state == State::pending);
   leave(event.subject, state);
   Arm& arm = arms_[record.arm];
-  arm.in_play = arm.known();
+  arm.in_use = arm.known();
   if (!arm.known() && state == State::cancelled) {
     take_back(record.arm);
     record.took_arm_back = true;
@@ -280,16 +310,13 @@ void Journal::abandon(const Event& event, State state) {
 // A player cannot forget results. So if it has had some of `from`, that number is never used again.
 void Journal::join(u32 from, u32 to) {
   const Arm joining = std::exchange(arms_[from], {});
-  ArmResults& results = arms_[to].results;
   arms_[to].pending += joining.pending;
   for (const u32 number : joining.blank_trials) {
     Trial& record = trials_[number];
     record.arm = to;
     record.made_arm = false;
     roster_.move(number, to);
-    if (record.state != State::told) continue;
-    const double gain = results.add(scale_, record.reward, 1);
-    roster_.inherit(to, {1, gain, results.moments()});
+    if (record.state == State::told) roster_.inherit(to, add_results(to, record.reward, 1));
   }
   if (joining.known()) {
     roster_.retire(from);
@@ -304,14 +331,14 @@ void Journal::leave(u32 number, State state) {
   if (record.state == State::pending) {
     --arms_[record.arm].pending;
     if (pending_.extract(number).mapped() != 0) --owned_;
-    mortal_.erase({record.began, number});
+    by_age_.erase({record.began, number});
   }
   record.state = state;
 }
 
 void Journal::enter(u32 arm) {
   if (arm == arms_.size()) arms_.emplace_back();
-  if (!std::exchange(arms_[arm].in_play, true)) free_.erase(arm);
+  if (!std::exchange(arms_[arm].in_use, true)) free_.erase(arm);
 }
 
 void Journal::take_back(u32 arm) {

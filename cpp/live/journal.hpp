@@ -39,7 +39,7 @@ class Journal {
     u32 pending = 0;
     std::optional<u32> candidate;
     std::vector<u32> blank_trials;  // those begun while it had no candidate
-    bool in_play = false;
+    bool in_use = false;
     bool retired = false;
 
     [[nodiscard]] bool known() const { return candidate || results.count() > 0; }
@@ -72,13 +72,15 @@ class Journal {
 
   // Applies events of another journal. Those that bring a candidate take the next of `candidates`.
   void replay(std::span<const Event> events, std::span<const std::string> candidates);
+  // The same for the events before `stop` of a journal that began as this one did.
+  void follow(const Journal& other, std::size_t stop);
 
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
   [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
   [[nodiscard]] const std::vector<Arm>& arms() const { return arms_; }
   // In the order of their events, and the arms that they belong to.
   [[nodiscard]] const std::vector<std::string>& candidates() const { return candidates_; }
-  [[nodiscard]] const std::vector<u32>& named() const { return named_; }
+  [[nodiscard]] const std::vector<u32>& candidate_arms() const { return candidate_arms_; }
   // The pending trials, with their owners.
   [[nodiscard]] const std::map<u32, u64>& pending() const { return pending_; }
   [[nodiscard]] const Roster& roster() const { return roster_; }
@@ -86,9 +88,9 @@ class Journal {
   // The pending trials that have an owner.
   [[nodiscard]] u64 owned() const { return owned_; }
   [[nodiscard]] double lifetime() const { return lifetime_; }
-  // Moves on with every event, and when the player throws. If a step fails after this has moved,
-  // the journal must be rebuilt from its earlier events.
-  [[nodiscard]] u64 mark() const { return events_.size() + throws_; }
+  [[nodiscard]] bool rewards_too_small() const { return resolution_.too_coarse(scale_); }
+  // The player's choice of the best arm, or `no_arm`. It throws if the rewards are too small.
+  [[nodiscard]] u32 recommend() const;
 
   // These throw for a number that is not in use.
   [[nodiscard]] const Trial& trial(u32 number) const;
@@ -98,6 +100,8 @@ class Journal {
   void check(const Event& event) const;
   void check_answer(const Event& event) const;
   void check_reward(double reward) const;
+  void check_resolution() const;
+  Outcome add_results(u32 arm, double reward, u64 times);
   void apply(const Event& event, const std::string* candidate = nullptr);
   void begin(const Event& event);
   void finish(u32 number, double reward);
@@ -111,20 +115,20 @@ class Journal {
 
   Roster roster_;
   RewardScale scale_;
+  Resolution resolution_;
   double lifetime_ = infinity;
   u64 budget_ = never;
   std::vector<Event> events_;
   std::vector<Trial> trials_;
   std::vector<Arm> arms_;
   std::vector<std::string> candidates_;
-  std::vector<u32> named_;
+  std::vector<u32> candidate_arms_;
   std::map<u32, u64> pending_;
   std::set<u32> free_;                       // numbers of arms that were taken back
-  std::set<std::pair<double, u32>> mortal_;  // pending trials that can expire, the oldest first
+  std::set<std::pair<double, u32>> by_age_;  // the pending trials, once there is a lifetime
   u64 told_ = 0;
   u64 owned_ = 0;
   u64 recorded_ = 0;  // results that nobody asked for
-  u64 throws_ = 0;
 };
 
 }  // namespace manyarms

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "rewards/tally.hpp"
 
@@ -9,6 +10,8 @@ namespace manyarms {
 
 // The limit on rewards with no range, which keeps sums of their squares finite.
 inline constexpr double largest_score = 1e100;
+// Above this size, the square of a difference in the last bit is still a normal double.
+inline constexpr double smallest_noisy_score = 1e-130;
 
 // Turns a reward into a score, of which more is better. With a range, scores lie in [0, 1].
 // Without one, both ends are infinite and a score is the reward or its negative.
@@ -72,6 +75,10 @@ class ArmResults {
   [[nodiscard]] double mean_score() const { return scores_.mean(count_); }
   [[nodiscard]] double worst_score() const { return count_ > 0 ? scores_.least : 0; }
   [[nodiscard]] double scatter() const { return scatter_; }
+  // Whether the results differ, and are all smaller in size than this.
+  [[nodiscard]] bool vary_below(double size) const {
+    return rewards_.least < rewards_.most && std::max(-rewards_.least, rewards_.most) < size;
+  }
 
  private:
   struct Series {
@@ -95,6 +102,33 @@ class ArmResults {
   Series scores_;
   double scatter_ = 0;
   GridTally tally_;
+};
+
+// Notices a search whose rewards are too small for its policy to tell apart.
+//
+// With a range, that is when all of them are below one step of the grid. With none, it is when the
+// best are so small that the squares of their noise would underflow. Tiny rewards beside better
+// ones do no harm.
+class Resolution {
+ public:
+  // `arm` already has the reward.
+  void add(const RewardScale& scale, const ArmResults& arm, double reward) {
+    least_ = std::min(least_, scale.clip(reward));
+    most_ = std::max(most_, scale.clip(reward));
+    tiny_noise_ = tiny_noise_ || arm.vary_below(smallest_noisy_score);
+  }
+
+  [[nodiscard]] bool too_coarse(const RewardScale& scale) const {
+    if (scale.bounded()) {
+      return least_ < most_ && std::max(-least_, most_) < (scale.high - scale.low) * grid_step;
+    }
+    return tiny_noise_ && std::abs(scale.maximize ? most_ : least_) < smallest_noisy_score;
+  }
+
+ private:
+  double least_ = infinity;
+  double most_ = -infinity;
+  bool tiny_noise_ = false;
 };
 
 }  // namespace manyarms

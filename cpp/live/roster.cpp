@@ -2,17 +2,23 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 namespace manyarms {
 namespace {
 
-constexpr u64 least_patience = 3;  // in generations
-constexpr u64 least_rest = 16;     // in results
+constexpr u32 overdue_after = 3;  // generations
+constexpr u64 least_rest = 16;    // results
+// Rests grow fast, since each trial of a candidate that hangs costs a worker.
 constexpr u64 rest_growth = 15;
-constexpr double steady_losses = 0.07;  // more than one crash adds to the average
-constexpr u32 largest_lost_burst = 32;
 
-void average_in(double& average, double value) { average += (value - average) / 16; }
+void set_member(std::set<u32>& arms, u32 arm, bool member) {
+  if (member) {
+    arms.insert(arm);
+  } else {
+    arms.erase(arm);
+  }
+}
 
 }  // namespace
 
@@ -23,7 +29,7 @@ Roster::Roster(std::unique_ptr<Player> player) : player_(dynamic_cast<LivePlayer
 
 u32 Roster::choose(u64 horizon, u64 arms_left) {
   if (!untried_.empty()) return *untried_.begin();
-  const u64 fresh = tickets_.size() < closed_until_ ? 0 : arms_left;
+  const u64 fresh = trials() < closed_until_ ? 0 : arms_left;
   const Turn turn{rounds_ + 1, rounds_ < horizon ? horizon : never,
                   fresh == never ? never : fresh + waiting_.size()};
   const u32 arm = player_->choose(turn).arm;
@@ -33,33 +39,39 @@ u32 Roster::choose(u64 horizon, u64 arms_left) {
   // With nothing else to try, a failing arm is better than none: the fault may have passed.
   if (!resting_.empty()) return std::get<2>(*resting_.begin());
   const auto found = std::ranges::find_if(
-      seats_, [](const Seat& record) { return record.on_probation() && !record.retired; });
+      seats_, [](const Seat& seat) { return seat.on_probation() && !seat.retired; });
   return found == seats_.end() ? no_arm : static_cast<u32>(found - seats_.begin());
 }
 
-void Roster::begin(u32 arm) {
-  tickets_.push_back({arm, generation_, results_});
-  count(static_cast<u32>(tickets_.size() - 1));
-  ++burst_;
-  if (usual_losses_ > steady_losses) shed();
+void Roster::begin(u32 arm) { count(tickets_.emplace_back(Ticket{arm, generation_})); }
+
+void Roster::record(u32 arm, const Outcome& outcome) {
+  tickets_.push_back({arm, 0});  // of the first generation, so that it makes no trial overdue
+  finish(trials() - 1, outcome);
 }
 
-void Roster::skip() { tickets_.emplace_back(); }
-
-void Roster::finish(u32 trial, u32 arm, const Outcome& outcome) {
-  const bool overdue = tickets_[trial].deadline == 0;
-  unwatch(trial);
-  if (!uncount(trial)) {
-    enter(arm);
-    player_->begin(arm, outcome.pulls);
+void Roster::finish(u32 trial, const Outcome& outcome) {
+  Ticket& ticket = tickets_[trial];
+  if (std::exchange(ticket.counted, false)) {
+    credit(ticket.arm, outcome);
+  } else {
+    inherit(ticket.arm, outcome);
+    rounds_ += outcome.pulls;
   }
-  rounds_ += outcome.pulls;
   ++results_;
-  credit(arm, outcome);
   while (!resting_.empty() && std::get<0>(*resting_.begin()) <= results_) {
-    wake(std::get<2>(*resting_.begin()));
+    const u32 arm = std::get<2>(*resting_.begin());
+    end_rest(arm);
+    update_offer(arm);
   }
-  if (tickets_[trial].arm != no_arm) age(tickets_[trial], overdue);
+  generation_ = std::max(generation_, ticket.generation + 1);
+  for (; oldest_ < trials(); ++oldest_) {
+    Ticket& old = tickets_[oldest_];
+    if (!old.counted) continue;
+    if (generation_ - old.generation < overdue_after) break;
+    if (fail(oldest_)) seats_[old.arm].silent = true;
+    release(old);
+  }
 }
 
 void Roster::drop(u32 trial, bool failed) {
@@ -67,16 +79,15 @@ void Roster::drop(u32 trial, bool failed) {
     ++seats_[tickets_[trial].arm].failures;
     fail(trial);
   }
-  unwatch(trial);
-  release(trial);
+  release(tickets_[trial]);
 }
 
 void Roster::move(u32 trial, u32 arm) {
-  const bool watched = tickets_[trial].deadline != 0;
-  unwatch(trial);
-  release(trial);
-  tickets_[trial].arm = arm;
-  if (watched) count(trial);
+  Ticket& ticket = tickets_[trial];
+  const bool counted = ticket.counted;
+  release(ticket);
+  ticket.arm = arm;
+  if (counted) count(ticket);
 }
 
 void Roster::inherit(u32 arm, const Outcome& outcome) {
@@ -88,167 +99,91 @@ void Roster::inherit(u32 arm, const Outcome& outcome) {
 // A caller who has nothing new to give would otherwise be asked for it in every round.
 void Roster::note_repeat() {
   ++repeats_;
-  closed_until_ = tickets_.size() + repeats_ * repeats_ - 1;
+  closed_until_ = trials() + repeats_ * repeats_ - 1;
 }
 
 void Roster::name(u32 arm, bool added) {
-  Seat& record = seat(arm);
-  record.named = true;
-  record.added = added;
+  if (added) enter(arm);
+  seats_[arm].named = true;
+  seats_[arm].added = added;
   repeats_ = 0;
-  settle(arm);
+  update_offer(arm);
 }
 
 void Roster::retire(u32 arm) {
   seats_[arm].retired = true;
-  wake(arm);
-}
-
-void Roster::forget(u32 arm) { seats_[arm] = {}; }
-
-Roster::Seat& Roster::seat(u32 arm) {
-  if (arm == seats_.size()) seats_.emplace_back();
-  return seats_[arm];
+  end_rest(arm);
+  update_offer(arm);
 }
 
 void Roster::enter(u32 arm) {
-  seat(arm);
-  if (arm == player_->arms().size() || !state(arm).in_play) player_->enter(arm);
+  if (arm < seats_.size() && state(arm).in_play) return;
+  if (arm == seats_.size()) seats_.emplace_back();
+  player_->enter(arm);
 }
 
-void Roster::count(u32 trial) {
-  Ticket& ticket = tickets_[trial];
+void Roster::count(Ticket& ticket) {
   enter(ticket.arm);
   player_->begin(ticket.arm, 1);
-  Seat& record = seats_[ticket.arm];
   ticket.counted = true;
-  oldest_counted_ = std::min(oldest_counted_, trial);
-  ++counted_;
   ++rounds_;
-  // An arm's own delay doubles with each overdue trial, so a slow one is not asked for endlessly.
-  ticket.deadline =
-      generation_ + least_patience + std::max(whole(4 * usual_delay_), 2 * record.delay);
-  deadlines_.emplace(ticket.deadline, trial);
-  settle(ticket.arm);
+  update_offer(ticket.arm);
 }
 
-// Returns whether the player knew of the trial, and leaves it to the caller to tell the player.
-bool Roster::uncount(u32 trial) {
-  Ticket& ticket = tickets_[trial];
-  if (!std::exchange(ticket.counted, false)) return false;
-  --counted_;
-  --rounds_;
-  return true;
+void Roster::release(Ticket& ticket) {
+  if (std::exchange(ticket.counted, false)) {
+    player_->cancel(ticket.arm);
+    --rounds_;
+  }
+  update_offer(ticket.arm);
 }
 
 void Roster::credit(u32 arm, const Outcome& outcome) {
   player_->finish(arm, outcome);
-  Seat& record = seats_[arm];
-  record.last_result = results_;
-  record.longest = std::max(record.longest, std::exchange(record.streak, 0));
-  wake(arm);
+  end_rest(arm);
+  Seat& seat = seats_[arm];
+  seat.longest_streak = std::max(seat.longest_streak, std::exchange(seat.streak, 0));
+  seat.last_news = trials();
+  seat.silent = false;
+  update_offer(arm);
 }
 
-void Roster::unwatch(u32 trial) {
-  deadlines_.erase({std::exchange(tickets_[trial].deadline, 0), trial});
-}
-
-void Roster::release(u32 trial) {
-  if (uncount(trial)) player_->cancel(tickets_[trial].arm);
-  settle(tickets_[trial].arm);
-}
-
-// Releases the oldest trials until there is one for each other live worker. A long burst is more
-// likely a large batch than more losses, so the rest of it is counted. So are the trials of a
-// failing arm, which would otherwise be asked for again and again.
-void Roster::shed() {
-  const u64 most = whole(usual_overlap_ + 0.5) + burst_ - std::min(burst_, largest_lost_burst);
-  for (; counted_ > most && oldest_counted_ < tickets_.size(); ++oldest_counted_) {
-    const Ticket& ticket = tickets_[oldest_counted_];
-    if (ticket.counted && seats_[ticket.arm].streak == 0) release(oldest_counted_);
-  }
-}
-
-void Roster::fail(u32 trial) {
+// Returns whether it counts against the arm. It does not if the arm had a result while the trial
+// ran, or another failure, which may have had the same cause.
+bool Roster::fail(u32 trial) {
   const u32 arm = tickets_[trial].arm;
-  Seat& record = seats_[arm];
-  if (!record.named && !record.has_results()) return;
-  // Trials that ran side by side may have died of one cause, so they count once.
-  if (record.streak > 0 && trial < record.failed_before) return;
-  resting_.erase({record.back_at, record.failed_before, arm});
-  record.failed_before = static_cast<u32>(tickets_.size());
-  if (!record.set_aside()) record.failing_since = results_;
-  ++record.streak;
-  if (!record.set_aside() || record.retired) return;
-  // Rests grow with the results of other arms, so an outage that stops them all adds nothing.
-  record.back_at = results_ + std::max(least_rest, rest_growth * (results_ - record.failing_since));
-  resting_.emplace(record.back_at, record.failed_before, arm);
-}
-
-void Roster::wake(u32 arm) {
-  Seat& record = seats_[arm];
-  if (record.back_at != 0) {
-    resting_.erase({std::exchange(record.back_at, 0), record.failed_before, arm});
+  Seat& seat = seats_[arm];
+  if (!known(arm) || trial < seat.last_news) return false;
+  end_rest(arm);
+  seat.last_news = trials();
+  if (!seat.set_aside()) seat.aside_since = results_;
+  ++seat.streak;
+  if (seat.set_aside() && !seat.retired) {
+    // Rests grow with the results of other arms, so an outage that stops them all adds nothing.
+    seat.back_at = results_ + std::max(least_rest, rest_growth * (results_ - seat.aside_since));
+    resting_.emplace(seat.back_at, seat.last_news, arm);
   }
-  settle(arm);
+  return true;
 }
 
-// Moves time on for a trial that has been told.
-void Roster::age(const Ticket& ticket, bool overdue) {
-  const u32 delay = generation_ - ticket.born;
-  seats_[ticket.arm].delay = delay;
-  // The caps keep one very late result, or one large crash, from outweighing all the others.
-  average_in(usual_delay_, std::min<double>(delay, 8 * (usual_delay_ + 1)));
-  const u32 overlap = results_ - 1 - ticket.results_before;
-  average_in(usual_overlap_, std::min<double>(overlap, 8 * (usual_overlap_ + 1)));
-  burst_ = 0;
-  generation_ = std::max(generation_, ticket.born + 1);
-  // Overdue trials count as lost only once their arm has shown that it does give results.
-  const u32 lost = std::exchange(seats_[ticket.arm].overdue, 0);
-  average_in(usual_losses_, std::min<double>(lost, usual_overlap_ + 1));
-  if (overdue) usual_losses_ = 0;  // such trials are slow, and not lost
-  while (!deadlines_.empty() && deadlines_.begin()->first <= generation_) {
-    give_up(deadlines_.begin()->second);
-  }
-}
-
-void Roster::give_up(u32 trial) {
-  const Ticket& ticket = tickets_[trial];
-  Seat& record = seats_[ticket.arm];
-  record.delay = generation_ - ticket.born;
-  ++record.overdue;
-  if (record.last_result <= ticket.results_before) fail(trial);
-  unwatch(trial);
-  release(trial);
+void Roster::end_rest(u32 arm) {
+  resting_.erase({std::exchange(seats_[arm].back_at, 0), seats_[arm].last_news, arm});
 }
 
 // Tells the player of any change in whether the arm is in play and on offer.
-void Roster::settle(u32 arm) {
-  Seat& record = seats_[arm];
-  const u32 pending = arm < player_->arms().size() ? state(arm).pending : 0;
-  const bool known = record.named || record.has_results();
-  const bool available =
-      known && !record.retired && record.back_at == 0 && (pending == 0 || !record.on_probation());
-  const bool in_play = pending > 0 || record.has_results() || (known && record.retired) ||
-                       (record.added && available);
+void Roster::update_offer(u32 arm) {
+  const Seat& seat = seats_[arm];
+  const bool busy = seat.on_probation() && state(arm).pending > 0;
+  const bool available = known(arm) && !seat.retired && seat.back_at == 0 && !busy;
+  // A retired arm still counts as one that was tried.
+  const bool in_play =
+      state(arm).tried() || (known(arm) && seat.retired) || (seat.added && available);
+  const bool offered = in_play && available;
   if (in_play) enter(arm);
-  if (const bool offered = in_play && available; offered != state(arm).offered) {
-    player_->offer(arm, offered);
-  }
+  if (offered != state(arm).offered) player_->offer(arm, offered);
   if (!in_play && state(arm).in_play) player_->withdraw(arm);
-  if (state(arm).offered && !state(arm).tried()) {
-    untried_.insert(arm);
-  } else {
-    untried_.erase(arm);
-  }
-  if (const bool waiting = available && !in_play; waiting != record.waiting) {
-    record.waiting = waiting;
-    if (waiting) {
-      waiting_.insert(arm);
-    } else {
-      waiting_.erase(arm);
-    }
-  }
+  set_member(waiting_, arm, available && !in_play);
+  set_member(untried_, arm, offered && !state(arm).tried());
 }
 
 }  // namespace manyarms

@@ -13,7 +13,7 @@ namespace manyarms {
 namespace {
 
 // Of every run below, on every platform. It changes only with the cases, a policy or the tape.
-constexpr u64 known_digest = 0x6f51c41265bacabb;
+constexpr u64 known_digest = 0x1bc738452c069936;
 
 constexpr Key key{1, 2};
 

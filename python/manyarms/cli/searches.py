@@ -15,7 +15,7 @@ from manyarms.cli.flags import numbers
 from manyarms.config.policies import policies_from
 from manyarms.live.bandit import Bandit
 from manyarms.live.candidates import encode
-from manyarms.live.connections import is_empty
+from manyarms.live.database import is_empty
 from manyarms.live.records import Trial
 from manyarms.live.source import Candidates
 

@@ -1,18 +1,20 @@
 """Ask and tell."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from manyarms._util import checks
 from manyarms._util.files import PathLike
 from manyarms.live import frames, plots
+from manyarms.live.candidates import canonical, encode
+from manyarms.live.journal import Journal
 from manyarms.live.records import Arm, Record, Trial
 from manyarms.live.rewards import checked_counts, checked_reward
-from manyarms.live.search import Search, in_use
+from manyarms.live.search import Search, checked_number, records
 from manyarms.live.settings import checked
 from manyarms.live.source import Candidates
 from manyarms.live.standings import Standings
-from manyarms.live.state import SearchState
 from manyarms.policies.anytime import KLAIR
 from manyarms.policies.base import Policy
 
@@ -136,23 +138,27 @@ class Bandit:
         still takes its result, but one that was cancelled does not.
         """
         search = self._search
-        search.write(
-            SearchState.tell, search.number(trial), checked_reward(reward, search.settings)
-        )
+        number, value = search.trial_number(trial), checked_reward(reward, search.settings)
+        with search.store.transaction() as journal:
+            journal.tell(number, value)
 
     def cancel(self, trial: Trial | int) -> None:
         """Take back a trial that has no result, and with it a new arm that has no candidate.
 
         An arm whose trials are cancelled several times in a row is set aside.
         """
-        self._search.write(SearchState.cancel, self._search.number(trial), True)
+        number = self._search.trial_number(trial)
+        with self._search.store.transaction() as journal:
+            journal.cancel(number, failed=True)
 
     def add(self, candidate: Any) -> int:
         """Bring in a candidate of your own, to be tried next, and return its arm's number.
 
         If an arm has an equal candidate, that is the arm, and nothing changes.
         """
-        return self._search.add(candidate)
+        text = encode(candidate)
+        with self._search.store.transaction() as journal:
+            return _arm_of(journal, text)
 
     def record(
         self,
@@ -177,19 +183,24 @@ class Bandit:
         >>> bandit.best().pulls
         2401
         """
-        search = self._search
+        search, text = self._search, encode(candidate)
         if reward is not None and successes is None and trials is None:
-            number = checked_reward(reward, search.settings)
-            return search.add(candidate, lambda state, arm: state.record(arm, number))
-        if reward is not None or successes is None or trials is None:
+            value = checked_reward(reward, search.settings)
+            with search.store.transaction() as journal:
+                journal.record(arm := _arm_of(journal, text), value)
+        elif reward is None and successes is not None and trials is not None:
+            counts = checked_counts(successes, trials, search.settings)
+            with search.store.transaction() as journal:
+                journal.record_counts(arm := _arm_of(journal, text), *counts)
+        else:
             raise TypeError("record takes a reward, or else both successes= and trials=")
-        counts = checked_counts(successes, trials, search.settings)
-        return search.add(candidate, lambda state, arm: state.record_counts(arm, *counts))
+        return arm
 
     def retire(self, arm: Arm | int) -> None:
         """Never offer or recommend this arm again. Its pending trials can still be told."""
-        number = arm.arm if isinstance(arm, Arm) else arm
-        self._search.write(SearchState.retire, in_use("arm", number))
+        number = checked_number("arm", arm.arm if isinstance(arm, Arm) else arm)
+        with self._search.store.transaction() as journal:
+            journal.retire(number)
 
     def best(self) -> Arm:
         """The arm whose mean is surest to be good.
@@ -200,26 +211,28 @@ class Bandit:
         Raises
         ------
         ValueError
-            If there are no results, other than those of retired arms.
+            If there are no results, other than those of retired arms, or if the rewards are too
+            small to tell apart.
         """
-        if leaders := self._search.read(Standings).leaders(1):
+        if leaders := self._search.standings().leaders(1):
             return leaders[0]
         raise ValueError("there is no best arm: no results yet, or only those of retired arms")
 
     def arms(self) -> list[Arm]:
         """Every arm, in the order of their numbers."""
-        return self._search.read(lambda state: Standings(state, ranked=False)).arms()
+        return self._search.standings(ranked=False).arms()
 
     def history(self) -> list[Record]:
         """Every trial in the order of asking, with its ``state`` and its ``reward``.
 
         The records of one arm share one copy of its candidate.
         """
-        return self._search.records()
+        return self._search.history()
 
     def pending(self) -> list[Record]:
         """The pending trials, the oldest first."""
-        return self._search.pending()
+        with self._search.store.reading() as journal:
+            return [records(journal, trial, trial + 1)[0] for trial in journal.pending()]
 
     def to_frame(self, rows: Literal["trials", "arms"] = "trials") -> "pd.DataFrame":
         """The `history` or the `arms` as a pandas frame. It needs the ``frames`` extra.
@@ -242,7 +255,11 @@ class Bandit:
 
     def close(self) -> None:
         """Let go of the file until the next call. Leaving a ``with`` block does the same."""
-        self._search.close()
+        store = self._search.store
+        if store.unsaved:
+            with suppress(OSError, ValueError), store.transaction():
+                pass
+        store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -251,7 +268,10 @@ class Bandit:
         self.close()
 
     def __repr__(self) -> str:
-        standings, settings = self._search.read(Standings), self._search.settings
+        settings = self._search.settings
+        with self._search.store.reading() as journal:
+            too_small = journal.rewards_too_small()
+            standings = Standings(journal, ranked=not too_small)
         kind = "rewards" if settings.maximize else "losses"
         if settings.reward_range is not None:
             low, high = settings.reward_range
@@ -259,7 +279,14 @@ class Bandit:
         else:
             kind += " with no range"
         title = f"Bandit: {self.policy!r}, {kind}; {standings.summary()}"
-        return "\n".join([title, *standings.table()])
+        table = ["The rewards are too small to tell apart."] if too_small else standings.table()
+        return "\n".join([title, *table])
+
+
+def _arm_of(journal: Journal, text: str) -> int:
+    """The arm that has this candidate, which is made if need be."""
+    arm = journal.find(canonical(text))
+    return journal.add(text) if arm is None else arm
 
 
 def bandit_for(search: Search) -> Bandit:

@@ -1,28 +1,28 @@
 """The tables of a stored search, which docs/formats.md describes, and their migration."""
 
 import json
+import math
 import sqlite3
-import struct
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 from zlib import crc32
 
-import numpy as np
-
-from manyarms.live.connections import connect
-from manyarms.live.state import EVENT
+from manyarms._core import EVENT_BYTES
+from manyarms._util import checks
+from manyarms.live.database import connect
 
 APPLICATION_ID = int.from_bytes(b"mArm")
 VERSION = 2
 
-#: Events to a row, which then fills a page. A row for each would be ten times slower to read.
-BLOCK = 165
+#: A row then fills a page. A row for each event would be ten times slower to read.
+EVENTS_PER_ROW = 165
+_ROW_BYTES = EVENTS_PER_ROW * EVENT_BYTES
 _TABLES = ("settings", "candidates", "events")
 
-_EVENT_1 = np.dtype(EVENT.descr[:3])
-_BLOCK_1 = 250
-_SET_LIFETIME = 13
+#: An event of format 1 is the first part of a present one.
+_OLD_EVENT_BYTES = 16
+_OLD_ROW_BYTES = 250 * _OLD_EVENT_BYTES
 
 
 class Tables:
@@ -54,7 +54,7 @@ class Tables:
     def settings(self) -> bytes:
         return b"".join(self._get("settings", 0))
 
-    def events(self, first_row: int, row_size: int = BLOCK * EVENT.itemsize) -> bytes:
+    def events(self, first_row: int, row_size: int = _ROW_BYTES) -> bytes:
         rows = self._get("events", first_row)
         if any(len(row) != row_size for row in rows[:-1]):
             raise ValueError(f"{self._name} is damaged: a row of its events is cut short")
@@ -64,30 +64,27 @@ class Tables:
         return [row.decode("latin-1") for row in self._get("candidates", first)]
 
     def put_events(self, first_row: int, events: bytes) -> None:
-        size = BLOCK * EVENT.itemsize
-        self._put(
-            "events", first_row, (events[at : at + size] for at in range(0, len(events), size))
-        )
+        self._put("events", first_row, _pieces(events, _ROW_BYTES))
 
     def put_candidates(self, first: int, texts: Iterable[str]) -> None:
         self._put("candidates", first, map(str.encode, texts))
 
-    def migrate(self) -> None:
-        """Turn format 1 into format 2. Its events gain a detail of 0, and it has no seed."""
-        stored, events = self.settings(), self.events(0, _BLOCK_1 * _EVENT_1.itemsize)
+    def migrate(self) -> float:
+        """Turn format 1 into format 2, and return its ``expire_after``, which is now an event."""
+        stored, events = self.settings(), self.events(0, _OLD_ROW_BYTES)
         try:
             settings = json.loads(stored) | {"policy_revision": 1, "seed": None}
-            lifetime = settings.pop("expire_after")
-            first = b"" if lifetime is None else struct.pack("<IIdQ", _SET_LIFETIME, 0, lifetime, 0)
-            old = np.frombuffer(events, _EVENT_1)
-        except (ValueError, TypeError, KeyError, RecursionError, struct.error) as error:
+            lifetime = checks.optional_number("expire_after", settings.pop("expire_after"), above=0)
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise ValueError(f"{self._name} is damaged: {error}") from None
-        new = np.zeros(len(old), EVENT)
-        new[["kind", "subject", "value"]] = old
+        if len(events) % _OLD_EVENT_BYTES:
+            raise ValueError(f"{self._name} is damaged: its last event is cut short")
+        padded = (event.ljust(EVENT_BYTES, b"\0") for event in _pieces(events, _OLD_EVENT_BYTES))
         self._connection.execute("DELETE FROM events")
-        self.put_events(0, first + new.tobytes())
+        self.put_events(0, b"".join(padded))
         self._put("settings", 0, [json.dumps(settings).encode()])
         self._connection.execute(f"PRAGMA user_version = {VERSION}")
+        return lifetime or math.inf
 
     def _get(self, table: str, first: int) -> list[bytes]:
         """The rows from ``first`` on. SQLite checks its own structure, but not what rows hold."""
@@ -101,6 +98,10 @@ class Tables:
     def _put(self, table: str, first: int, rows: Iterable[bytes]) -> None:
         values = ((number, data, crc32(data)) for number, data in enumerate(rows, first))
         self._connection.executemany(f"REPLACE INTO {table} VALUES (?, ?, ?)", values)
+
+
+def _pieces(data: bytes, size: int) -> Iterable[bytes]:
+    return (data[start : start + size] for start in range(0, len(data), size))
 
 
 def refuse_foreign_log(path: Path) -> None:

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from manyarms.live.records import Record, Trial
 from manyarms.live.search import Search
 from manyarms.live.settings import checked
 from manyarms.live.source import Candidates
-from manyarms.live.state import SearchState
 from manyarms.policies.base import Policy
 from manyarms.policies.find_best import FindBest
 from manyarms.simulation.progress import Progress, ProgressOption
@@ -97,7 +97,7 @@ def optimize(
 
     def after_result(trial: Trial) -> bool:
         assert callback is not None
-        answer = callback(bandit, search.records(trial.id, trial.id + 1)[0])
+        answer = callback(bandit, search.history(trial.id, trial.id + 1)[0])
         # Not any true value: a callback that ends in file.write() returns a number.
         return isinstance(answer, bool | np.bool_) and bool(answer)
 
@@ -122,12 +122,14 @@ def optimize(
         bandit = _bandit(candidates, storage, settings)
         search = search_of(bandit)
         try:
-            with bandit, search.owning() as owner:
-                search.write(SearchState.set_budget, plan.budget)
+            with bandit, ExitStack() as this_call:
+                with search.store.transaction() as journal:
+                    owner = search.store.new_owner(until=this_call)
+                    journal.set_budget(plan.budget)
                 Loop(search, plan, owner).run(report)
         except BaseException as error:
             vars(error)["bandit"] = bandit
-            note(error, _what_is_kept(search))
+            note(error, _what_is_kept(search.store.unsaved))
             raise
     return bandit
 
@@ -145,13 +147,13 @@ def _bandit(
     return candidates
 
 
-def _what_is_kept(search: Search) -> str:
-    if not search.unsaved:
+def _what_is_kept(unsaved: dict[int, float]) -> str:
+    if not unsaved:
         return "The finished results are kept in this exception's .bandit."
     return (
-        f"{counted(len(search.unsaved), 'finished result')} could not be written to the file. This "
+        f"{counted(len(unsaved), 'finished result')} could not be written to the file. This "
         "exception's .bandit holds them, and writes them with its next call once it can. If this "
-        f"program ends first, tell them yourself. By trial, they are {search.unsaved}."
+        f"program ends first, tell them yourself. By trial, they are {unsaved}."
     )
 
 

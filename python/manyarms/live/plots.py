@@ -1,7 +1,7 @@
 """A search as a figure: its leading arms, and its progress."""
 
 import math
-from collections.abc import Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +25,7 @@ _MOST_DOTS = 3000
 def draw(search: Search, axes: "Sequence[Axes] | None", most: int) -> "Figure":
     if axes is not None and not (isinstance(axes, Sized) and len(axes) == 2):
         raise TypeError("axes must be two matplotlib axes, as from plt.subplots(1, 2)")
-    if not (leaders := search.read(Standings).leaders(most)):
+    if not (leaders := search.standings().leaders(most)):
         raise ValueError("there is nothing to plot: no results yet, or only those of retired arms")
     if axes is None:
         size = (11, max(4, 1 + 0.25 * len(leaders)))
@@ -68,10 +68,10 @@ def _draw_leaders(ax: "Axes", leaders: list[Arm], noun: str) -> None:
 
 def _draw_progress(ax: "Axes", search: Search, noun: str) -> None:
     low, high = search.settings.reward_range or (-math.inf, math.inf)
-    results = [(r.id + 1, r.reward) for r in search.records() if r.reward is not None]
+    results = [(r.id + 1, r.reward) for r in search.history() if r.reward is not None]
     trials, rewards = np.array(results[:: -(-len(results) // _MOST_DOTS)]).T
     ax.plot(trials, rewards.clip(low, high), ".", color=_RESULTS, markersize=3, label="results")
-    leading = [(now.trials, arm.mean) for now in search.retrace(_MOMENTS) for arm in now.leaders(1)]
+    leading = [(now.trials, arm.mean) for now in _retraced(search) for arm in now.leaders(1)]
     ax.step(
         *zip(*leading, strict=True),
         where="post",
@@ -83,6 +83,17 @@ def _draw_progress(ax: "Axes", search: Search, noun: str) -> None:
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     ax.set(title="Progress", xlabel="trials", ylabel=noun)
     ax.legend(fontsize="small", loc="lower right" if search.settings.maximize else "upper right")
+
+
+def _retraced(search: Search) -> Iterator[Standings]:
+    """The standings at evenly spaced moments of the search, the present last."""
+    with search.store.reading() as journal:
+        events = journal.event_count()
+    past = journal.as_of(0)
+    for stop in sorted({-(-events * step // _MOMENTS) for step in range(1, _MOMENTS + 1)}):
+        past.follow(journal, stop)
+        if not past.rewards_too_small():
+            yield Standings(past)
 
 
 def _differences(arms: list[Arm]) -> list[object]:

@@ -90,7 +90,7 @@ class Settings:
     """The settings that are fixed when a search is made."""
 
     policy: Policy
-    #: What the policy said of itself then. One written in Python may change its own attributes.
+    #: The policy's description when the search was made, since a Python policy's may change.
     description: dict[str, Any]
     reward_range: tuple[float, float] | None
     maximize: bool
@@ -161,8 +161,8 @@ class Settings:
     def from_json(cls, text: str, given: Mapping[str, Any]) -> Self:
         """Code is never stored, so a policy written in Python can only come from ``given``.
 
-        Its ``policy`` must describe itself as the stored one did. Its ``same_policy`` is known to
-        be that one.
+        ``given["policy"]`` is used if it has the stored description. A pickled store passes its own
+        policy as ``given["same_policy"]``, which is trusted.
         """
         values = json.loads(text)
         description, ends, seed = values["policy"], values["reward_range"], values["seed"]
@@ -185,13 +185,13 @@ class Settings:
 
 
 def _resolved(policy: Policy, problem: Problem) -> Policy:
-    """One that cannot run live is left as it is, for its `to_live` to give the reason."""
+    """A policy that cannot run live is left as it is, so that its `to_live` gives the reason."""
     refused = isinstance(policy, BuiltIn) and policy.why_not_live is not None
     return policy if refused else policy.resolve_for(problem)
 
 
 def _described(policy: Policy) -> dict[str, Any]:
-    """Its description as a file gives it back."""
+    """The policy's description after a round trip through JSON."""
     return dict(json.loads(json.dumps(policy.describe())))
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manyarms.live.candidates import canonical, encode
-from manyarms.live.state import SearchState
+from manyarms.live.journal import Journal
 
 Candidates = Iterable[Any] | Callable[[], Any]
 
@@ -23,23 +23,34 @@ class Drawn(NamedTuple):
 
 
 class Source(ABC):
-    """A candidate stays ready until the search has it, so a write that fails loses none.
+    """Only `draw` and `put_back` are called without the lock on the search."""
 
-    Only `draw` is called without the lock on the search.
-    """
+    def __init__(self) -> None:
+        self._spares: deque[Drawn] = deque()
 
     def start(self, seed: int | None) -> None:  # noqa: B027
         """Take the search's seed."""
 
     @abstractmethod
-    def left(self, state: SearchState) -> int | None:
+    def left(self, journal: Journal) -> int | None:
         """At most how many new candidates there are, or None if that is not known."""
 
-    @abstractmethod
-    def ready(self, state: SearchState) -> Drawn | None:
-        """The next new candidate, if there is one without a call to `draw`."""
+    def ready(self, journal: Journal) -> Drawn | None:
+        """The next new candidate, if there is one without a call to `draw`.
 
-    def worth_drawing(self, state: SearchState) -> bool:
+        It stays ready until the search has it.
+        """
+        while self._spares:
+            if journal.find((first := self._spares[0]).key) is None:
+                return first
+            self._spares.remove(first)
+        return None
+
+    def put_back(self, used: list[Drawn]) -> None:
+        """Offer again the candidates of a transaction that may have failed."""
+        self._spares.extendleft(reversed(used))
+
+    def worth_drawing(self, journal: Journal) -> bool:
         """Whether `draw` may still find something. It is asked when nothing is ready."""
         return False
 
@@ -86,6 +97,7 @@ class _Pool(Source):
     """A sequence, drawn in an order that its length and the seed decide."""
 
     def __init__(self, items: Sequence[Any] | Any, encoded: bool = False) -> None:
+        super().__init__()
         try:
             self._size = len(items)
         except OverflowError:
@@ -95,27 +107,26 @@ class _Pool(Source):
         # A Fisher-Yates shuffle that stores only what it has moved, so a range can be huge.
         self._moved: dict[int, int] = {}
         self._taken = 0
-        self._index: int | None = None  # of the item that is being read
-        self._next: Drawn | None = None
+        self._index: int | None = None  # of the item being read, which is read again if that fails
 
     def start(self, seed: int | None) -> None:
-        # The text keeps these numbers apart from those of a user's Random(seed).
+        # The text salts the seed, so that a user's own Random(seed) gives other numbers.
         self._random = None if seed is None else random.Random(f"candidates {seed}")
 
-    def left(self, state: SearchState) -> int:
-        return (self.ready(state) is not None) + self._size - self._taken
+    def left(self, journal: Journal) -> int:
+        return 0 if self.ready(journal) is None else len(self._spares) + self._size - self._taken
 
-    def ready(self, state: SearchState) -> Drawn | None:
-        while self._next is None or state.find(self._next.key) is not None:
+    def ready(self, journal: Journal) -> Drawn | None:
+        while (drawn := super().ready(journal)) is None:
             if self._index is None:
                 if self._taken == self._size:
-                    self._next = None
                     return None
                 self._index = self._take()
             item = self._items[self._index]
             text = item if self._encoded else encode(item, f"candidates[{self._index}]")
-            self._next, self._index = Drawn(text, canonical(text)), None
-        return self._next
+            self._spares.append(Drawn(text, canonical(text)))
+            self._index = None
+        return drawn
 
     def _take(self) -> int:
         first = self._taken
@@ -130,33 +141,30 @@ class _Stream(Source):
     """A function, which has ended once it raises StopIteration.
 
     It may have nothing new to give without saying so. After ``patience`` repeats in a row, and ten
-    more for each known candidate, it is called only for every eighth new arm that is due. That many
-    repeats let a seeded function get past what it gave before the search was resumed.
+    more for each known candidate, it gets one call for each new arm that is due. That many repeats
+    let a seeded function get past what it gave before the search was resumed.
     """
 
     def __init__(self, function: Callable[[], Any], patience: int) -> None:
+        super().__init__()
         self._function, self._patience = function, patience
-        self._spares: deque[Drawn] = deque()
         self._ended = False
-        self._draws = 0  # these two count since the last new candidate
-        self._refusals = 0
+        self._draws = 0  # since the last new candidate
 
-    def left(self, state: SearchState) -> int | None:
-        return 0 if self._ended and self.ready(state) is None else None
+    def left(self, journal: Journal) -> int | None:
+        return 0 if self._ended and self.ready(journal) is None else None
 
-    def ready(self, state: SearchState) -> Drawn | None:
-        while self._spares:
-            if state.find(self._spares[0].key) is None:
-                self._draws = self._refusals = 0
-                return self._spares[0]
-            self._spares.popleft()
-        return None
+    def ready(self, journal: Journal) -> Drawn | None:
+        if (drawn := super().ready(journal)) is not None:
+            self._draws = 0
+        return drawn
 
-    def worth_drawing(self, state: SearchState) -> bool:
-        allowed = self._patience + 10 * state.candidate_count() + self._refusals // 8
-        worth = not self._ended and self._draws < allowed
-        self._refusals += not worth
-        return worth
+    def worth_drawing(self, journal: Journal) -> bool:
+        allowed = self._patience + 10 * journal.candidate_count()
+        if self._draws < allowed:
+            return not self._ended
+        self._draws = allowed - 1  # which leaves one call for the next new arm
+        return False
 
     def draw(self) -> None:
         try:

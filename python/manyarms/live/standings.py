@@ -4,44 +4,25 @@ import heapq
 import json
 import math
 from functools import cached_property
-from typing import NamedTuple
 
 from manyarms._util.text import aligned, counted, printable
 from manyarms.live.candidates import decode
-from manyarms.live.intervals import RISK, Bounded, Intervals, Normal, Scores
+from manyarms.live.intervals import RISK, NormalNoise, bounded_radii
+from manyarms.live.journal import Journal, Tally
 from manyarms.live.records import Arm
-from manyarms.live.state import SearchState
 
 _SHOWN = 5
 
 
-class _Row(NamedTuple):
-    arm: int
-    pulls: int
-    mean: float
-    mean_score: float
-    scatter: float
-    worst_score: float
-    pending: int
-    failures: int
-    set_aside: bool
-    retired: bool
-    candidate: int | None
-
-    @property
-    def scores(self) -> Scores:
-        return Scores(self.pulls, self.mean_score, self.scatter)
-
-
 class Standings:
-    """Making it needs the lock on the search, and reading it does not."""
+    """It is made within a block of the store, and can be read after that has ended."""
 
-    def __init__(self, state: SearchState, *, ranked: bool = True) -> None:
-        self._state, self._settings = state, state.settings
-        self._rows = list(map(_Row._make, state.arms()))
+    def __init__(self, journal: Journal, *, ranked: bool = True) -> None:
+        self._journal, self._settings = journal, journal.settings
+        self._rows = list(map(Tally._make, journal.arms()))
         self._tried = [row for row in self._rows if row.pulls]
-        self._recommended = state.recommend() if ranked and self._tried else None
-        self.trials = state.trial_count()
+        self._recommended = journal.recommend() if ranked and self._tried else None
+        self.trials = journal.trial_count()
 
     def arms(self) -> list[Arm]:
         return list(map(self._arm, self._rows))
@@ -55,7 +36,7 @@ class Standings:
         longest = max(running, key=lambda row: row.pulls)
         setback = longest.mean_score - longest.worst_score
 
-        def rank(row: _Row) -> tuple[bool, float, float]:
+        def rank(row: Tally) -> tuple[bool, float, float]:
             total = row.pulls * (row.mean_score - floor)
             return row.arm == self._recommended, _merit(row, floor, setback), total
 
@@ -88,27 +69,30 @@ class Standings:
         ]
 
     @cached_property
-    def _intervals(self) -> Intervals:
-        arms = self._rows[-1].arm + 1
-        if self._settings.reward_range is not None:
-            return Bounded(arms)
-        return Normal(arms, [row.scores for row in self._tried])
+    def _noise(self) -> NormalNoise:
+        return NormalNoise(self._tried)
 
-    def _arm(self, row: _Row) -> Arm:
-        low, high = self._settings.reward_range or (-math.inf, math.inf)
-        if row.pulls:
-            unit = high - low if self._settings.reward_range else 1.0
-            worse, better = self._intervals.around(row.scores)
-            below, above = (worse, better) if self._settings.maximize else (better, worse)
-            low, high = max(row.mean - below * unit, low), min(row.mean + above * unit, high)
-        text = None if row.candidate is None else self._state.candidate(row.candidate)
+    def _interval(self, row: Tally) -> tuple[float, float]:
+        ends, arms, mean = self._settings.reward_range, self._rows[-1].arm + 1, row.mean_reward
+        if not row.pulls:
+            return ends or (-math.inf, math.inf)
+        if ends is None:
+            radius = self._noise.radius(row, arms)
+            return mean - radius, mean + radius
+        (low, high), (worse, better) = ends, bounded_radii(row, arms)
+        below, above = (worse, better) if self._settings.maximize else (better, worse)
+        return max(mean - below * (high - low), low), min(mean + above * (high - low), high)
+
+    def _arm(self, row: Tally) -> Arm:
+        text = None if row.candidate is None else self._journal.candidate(row.candidate)
+        mean = row.mean_reward if row.pulls else None
         return Arm(
-            *(row.arm, decode(text), row.mean if row.pulls else None, row.pulls, (low, high)),
+            *(row.arm, decode(text), mean, row.pulls, self._interval(row)),
             *(row.pending, row.retired, row.failures, row.set_aside),
         )
 
 
-def _merit(row: _Row, floor: float, setback: float) -> float:
+def _merit(row: Tally, floor: float, setback: float) -> float:
     """Two standard errors below the mean, with two guards against a lucky start.
 
     A short record may not have met its bad results yet, so one more is counted, ``setback`` below
@@ -118,7 +102,7 @@ def _merit(row: _Row, floor: float, setback: float) -> float:
     """
     height, pulls = row.mean_score - floor, row.pulls + 1
     drop = min(setback, height)
-    error = math.sqrt(row.scatter + drop * drop * row.pulls / pulls) / pulls
+    error = math.hypot(math.sqrt(row.scatter), drop * math.sqrt(row.pulls / pulls)) / pulls
     return max(
         height - drop / pulls - 2 * error - math.ldexp(height, -2 * min(row.pulls - 1, 500)), 0
     )

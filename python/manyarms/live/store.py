@@ -4,39 +4,48 @@ import os
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
+from manyarms._core import Block
+from manyarms.live.journal import Journal
 from manyarms.live.settings import Settings
-from manyarms.live.state import SearchState
 
-T = TypeVar("T")
+#: The two halves of a `with` block, as for `contextlib.contextmanager`.
+Steps = Generator[Journal, None, None]
 
 
 class Store(ABC):
-    """Each use of a search is a function of its `SearchState`, which runs while no other does."""
+    """It hands its journal to one `with` block at a time."""
 
     settings: Settings
 
     def __init__(self) -> None:
+        #: Rewards by trial that `keep` could not write. Every later block tries them again.
+        self.unsaved: dict[int, float] = {}
         self._lock = threading.RLock()
         self._owners: dict[int, int] = {}  # with their process ids, since a fork copies them
         with _registry_lock:
             _stores.add(self)
 
     @abstractmethod
-    def read(self, use: Callable[..., T], *arguments: Any) -> T:
-        """The answer of ``use(state, *arguments)``, which must change nothing."""
+    def transaction(self) -> "Block[Journal]":
+        """For a block that changes the journal. If it raises, none of its changes is kept."""
 
-    @abstractmethod
-    def write(self, use: Callable[..., T], *arguments: Any) -> T:
-        """The same for a function that makes changes. If it raises, none of them is kept."""
+    def reading(self) -> "Block[Journal]":
+        """For a block that changes nothing."""
+        return self.transaction()
+
+    def keep(self, trial: int, reward: float) -> None:
+        """Tell a checked reward, unless the trial is closed. If this raises, it is `unsaved`."""
+        with self.transaction() as journal:
+            journal.tell_open({trial: reward})
 
     def new_owner(self, until: ExitStack) -> int:
         """A number that marks trials as one caller's, who is alive until the stack closes.
 
-        Call this and `is_alive` within a `write`.
+        Call this and `is_alive` within a transaction.
         """
         owner = int.from_bytes(os.urandom(8)) | 1  # 0 is for trials that have no owner
         self._owners[owner] = os.getpid()
@@ -47,32 +56,33 @@ class Store(ABC):
         return self._owners.get(owner) == os.getpid()
 
     def close(self) -> None:  # noqa: B027
-        """Let go of any file until the next use."""
+        """Let go of any file until the next block."""
 
 
 class MemoryStore(Store):
     def __init__(self, settings: Settings, events: bytes = b"", texts: Sequence[str] = ()) -> None:
         super().__init__()
         self.settings = settings
-        self._state = SearchState(settings, events, texts)
+        self._journal = Journal(settings)
+        self._journal.replay(events, texts)
 
-    def read(self, use: Callable[..., T], *arguments: Any) -> T:
-        with self._lock:
-            return use(self._state, *arguments)
+    def transaction(self) -> "Block[Journal]":
+        return Block(self._change())
 
-    def write(self, use: Callable[..., T], *arguments: Any) -> T:
+    def _change(self) -> Steps:
         with self._lock:
-            events = self._state.event_count()
+            events = self._journal.event_count()
             try:
-                return use(self._state, *arguments)
+                yield self._journal
             except BaseException:
-                if self._state.mark() != events:
-                    self._state = self._state.after(events)
+                if self._journal.event_count() > events:
+                    self._journal = self._journal.as_of(events)
                 raise
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with self._lock:
-            return MemoryStore, (self.settings, *self._state.span(0, self._state.event_count(), 0))
+        with self.reading() as journal:
+            texts = [text for _, text in journal.candidates(0)]
+            return MemoryStore, (self.settings, journal.events(0, journal.event_count()), texts)
 
 
 _stores: weakref.WeakSet[Store] = weakref.WeakSet()
