@@ -1,4 +1,4 @@
-"""The ``manyarms`` command. Each subcommand is one function, in a file of its name."""
+"""The ``manyarms`` command. Each subcommand is one function."""
 
 import errno
 import io
@@ -15,7 +15,8 @@ from manyarms._version import VERSION
 if TYPE_CHECKING:
     from cyclopts import App
 
-_COMMANDS = ("run", "show", "plot", "ask", "tell", "record", "pending", "best")
+_LIVE = ("ask", "tell", "record", "pending", "best")
+_COMMANDS = ("run", "show", "plot", *_LIVE)
 _CLOSED_PIPE = errno.EINVAL if os.name == "nt" else errno.EPIPE
 
 
@@ -30,7 +31,8 @@ def _app(first_word: str) -> "App":
     )
     # Loading every command would take longer than some of them run.
     for name in [first_word] if first_word in _COMMANDS else _COMMANDS:
-        app.command(getattr(import_module(f"manyarms.cli.{name}"), name))
+        module = import_module(f"manyarms.cli.{'live' if name in _LIVE else name}")
+        app.command(getattr(module, name))
     return app
 
 

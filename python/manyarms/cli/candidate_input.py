@@ -1,16 +1,42 @@
-"""The file of ``ask --candidates``. A call draws little of it, so it parses little."""
+"""Candidates as the commands are given them: as JSON in an argument, or in a file."""
 
 import io
 import json
 from pathlib import Path
 from typing import Any
 
-from manyarms.cli.searches import parse_candidate, parse_json
 from manyarms.live.candidates import encode
 
 
+def _parse_json(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise ValueError(f"{name} is nested too deeply") from None
+    except json.JSONDecodeError as error:
+        rest = text[error.pos : error.pos + 20]
+        if error.msg == "Extra data":
+            raise ValueError(
+                f"{name} must be one JSON value, but goes on with {rest!r}. A file with a value on "
+                "each line should end in .jsonl"
+            ) from None
+        hint = ". Text needs double quotes" if rest[:1].isalpha() or rest[:1] == "'" else ""
+        found = repr(rest) if rest else "its end"
+        raise ValueError(f"{name} is not JSON: {error}, at {found}{hint}") from None
+    except ValueError as error:
+        raise ValueError(f"{name} cannot be read: {error}") from None
+
+
+def parse_candidate(text: str, name: str) -> Any:
+    encode(candidate := _parse_json(text, name), name)
+    return candidate
+
+
 class CandidateFile:
-    """A sequence of the JSON values on a file's lines, or of those in a .json file's one list."""
+    """A sequence of the JSON values on a file's lines, or of those in a .json file's one list.
+
+    A call draws few of them, so a line is parsed only when it is drawn.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -26,7 +52,7 @@ class CandidateFile:
             if first == "[" or (first.startswith("[") and len(self) == 1):
                 raise ValueError(f"{path} holds one JSON list, so its name must end in .json")
         else:
-            self._items = parse_json(self._text, str(path))
+            self._items = _parse_json(self._text, str(path))
             if not isinstance(self._items, list):
                 raise ValueError(f"{path} must hold one JSON list of candidates")
 
