@@ -1,6 +1,6 @@
 from collections.abc import Callable, Generator, Sequence
 from enum import Enum
-from typing import Generic, Literal, Never, Self, TypeVar, final, type_check_only
+from typing import Any, Generic, Literal, Never, Self, TypeVar, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,7 +110,7 @@ class Job(metaclass=_Bound):
     ) -> None: ...
     def simulate(
         self, replications: int, keep_arms: bool, progress: Callable[[float], object]
-    ) -> tuple[_Floats, _Floats, _Ints, _Ints, list[_Arms]]: ...
+    ) -> tuple[dict[str, NDArray[Any]], list[_Arms]]: ...
     def trace(self, progress: Callable[[float], object]) -> tuple[_Ints, _Floats, _Arms]: ...
 
 _T = TypeVar("_T")

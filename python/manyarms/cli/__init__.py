@@ -31,8 +31,8 @@ def _app(first_word: str) -> "App":
     )
     # Loading every command would take longer than some of them run.
     for name in [first_word] if first_word in _COMMANDS else _COMMANDS:
-        module = import_module(f"manyarms.cli.{'live' if name in _LIVE else name}")
-        app.command(getattr(module, name))
+        module = "live" if name in _LIVE else "simulations"
+        app.command(getattr(import_module(f"manyarms.cli.{module}"), name))
     return app
 
 
