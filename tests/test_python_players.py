@@ -180,6 +180,22 @@ def test_live_it_takes_added_arms_first_and_leaves_retired_ones_alone():
     assert arms.count(3) > 150
 
 
+@pytest.mark.parametrize("answer", [None, 3, -1, True, "0", (0, 0)])
+def test_a_simulation_and_a_live_search_refuse_the_same_answers(answer):
+    class Stubborn(Explorer):
+        def choose(self, t):
+            return None
+
+        def choose_among(self, t, arms):
+            return answer
+
+    with pytest.raises(ValueError, match=r"choose_among\(\) returned") as simulated:
+        ma.simulate(Stubborn(), ma.FiniteReservoir([0.1, 0.9, 0.2]), 10)
+    with pytest.raises(ValueError, match=r"choose_among\(\) returned") as live:
+        play(ma.Bandit(Stubborn(), candidates=range(3)), 10)
+    assert str(live.value) == str(simulated.value)
+
+
 def test_an_error_halfway_through_an_update_leaves_the_search_sound():
     failures = [ZeroDivisionError]
 

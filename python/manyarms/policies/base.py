@@ -133,7 +133,7 @@ def setting(check: Check, default: Any = None) -> Any:
 class BuiltIn(Policy):
     """A policy that runs in the core. Subclasses are frozen dataclasses made of `setting`s."""
 
-    #: Raised by any change that makes the policy pull other arms on the same rewards.
+    #: Increase it with any change that makes the policy pull other arms on the same rewards.
     revision: ClassVar[int] = 1
     #: Why it cannot run live, or None if it can.
     why_not_live: ClassVar[str | None] = None
