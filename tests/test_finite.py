@@ -6,13 +6,14 @@ import pickle
 
 import numpy as np
 import pytest
-from engine_support import table
+from engine_support import on_engine, table
 from scipy import stats
-from study_support import EXAMPLES
+from study_support import EXAMPLES, assert_same
 from tape_support import UNLIKELY
 
 import manyarms as ma
 from manyarms.cli import main
+from manyarms.simulation.job import Job
 
 ROWS = table(*[(8 - ones, ones) for ones in range(4)])
 NOISY = ma.PowerReservoir(1, rewards=ma.Gaussian(1))
@@ -118,6 +119,39 @@ def test_the_regret_on_two_arms_is_the_published_one():
     assert result.regret[:, -1].mean() == pytest.approx(99, rel=0.06)
 
 
+@pytest.mark.parametrize("options", [{}, {"shuffle": True}, {"size": 2}])
+def test_each_arm_pays_as_it_would_if_all_had_its_sd(options):
+    """Past 16,384 pulls too, where rewards are drawn in blocks."""
+    means, sds = [0.1, 0.0, -0.1], [1, 0.01, 30]
+    uneven = ma.FiniteReservoir(means, rewards=ma.Gaussian(sds), **options)
+    run = ma.trace(ma.IndexPolicy("-pulls"), uneven, 60_000, rng=2)
+    for arm, mean in enumerate(run.means):
+        sd = sds[means.index(mean)]
+        even = ma.FiniteReservoir(means, rewards=ma.Gaussian(sd), **options)
+        twin = ma.trace(ma.IndexPolicy("-pulls"), even, 60_000, rng=2)
+        np.testing.assert_array_equal(run.reward[run.arm == arm], twin.reward[twin.arm == arm])
+        assert run.reward[run.arm == arm].std() == pytest.approx(sd, rel=0.03)
+
+
+@pytest.mark.parametrize("engine", ["sweep", "lockstep"])
+def test_the_engines_agree_on_arms_with_their_own_sds(engine):
+    uneven = ma.FiniteReservoir([0.1, 0, 0.09], rewards=ma.Gaussian([1, 0.01, 3]), shuffle=True)
+    job = Job.checked(ma.UCBV(), uneven, 100_000, rng=1, keep_arms=True)
+    assert_same(on_engine(job, engine, 5), on_engine(job, "step", 5))
+
+
+def test_thompson_is_not_told_one_sd_of_several():
+    with pytest.raises(ValueError, match="give it sd="):
+        ma.simulate(ma.Thompson(), ma.FiniteReservoir([0, 1], rewards=ma.Gaussian([1, 2])), 9)
+
+
+def test_long_lists_of_sds_are_told_apart_in_few_words():
+    laws = (ma.Gaussian([1] * 10_000 + [last]) for last in (1, 2))
+    first, second = (ma.FiniteReservoir(np.zeros(10_001), rewards=law) for law in laws)
+    assert first.describe() != second.describe()
+    assert len(f"{first}{first.describe()}") < 600
+
+
 def test_the_lower_bound_refuses_it():
     with pytest.raises(ValueError, match="does not hold for a finite reservoir"):
         ma.lower_bound(ma.FiniteReservoir(NOISY, size=10), 1000)
@@ -170,6 +204,11 @@ WAYS = [
         "means = [-1, 0, 2], sd = 3, shuffle = true",
         ma.FiniteReservoir([-1, 0, 2], rewards=ma.Gaussian(3), shuffle=True),
     ),
+    (
+        "--means 0.1,0,0 --sd 1,2,2",
+        "means = [0.1, 0, 0], sd = [[1, 2, 2]]",
+        ma.FiniteReservoir([0.1, 0, 0], rewards=ma.Gaussian(np.array([1, 2, 2]))),
+    ),
     ("--pool 30 --sd 1", "beta = 1, pool = 30, sd = 1", ma.FiniteReservoir(NOISY, size=30)),
     (
         "--rewards gaussian:sd=2 --best-mean 5",
@@ -205,6 +244,10 @@ def test_the_flag_for_a_tables_rows(capsys):
         ("--shuffle", "needs --means or --finite"),
         ("--means 0.5,x", "list of numbers"),
         ("--means 0.5 --best-mean 1", "takes no --best-mean"),
+        ("--sd 1,2", "not a list of means"),
+        ("--means 0,1,2 --sd 1,2", "sd lists 2 values, one for each arm, but there are 3"),
+        ("--means 0,1 --sd 1,0", "--sd must be at least 1e-06"),
+        ("--means 0,1 --sd 1,x", "--sd must be a number"),
         ("--pool 2.5", "whole number"),
         ("--sd 1 --concentration 2", "one reward law"),
     ],

@@ -31,6 +31,10 @@ Rewards drawn_law(Settings... settings) {
   return in_batches(Law{settings...});
 }
 
+Rewards listed_gaussian(const Array<double>& sds) {
+  return {GaussianLaw{0, {view(sds).begin(), view(sds).end()}}};
+}
+
 Rewards custom_law(py::function ppf, bool bounded) {
   Quantiles quantiles = [ppf = std::move(ppf)](auto values, auto locations) {
     replace(ppf, values, locations);
@@ -92,6 +96,7 @@ void bind_reservoirs(py::module_& module) {
       .def_static("bernoulli", [] { return Rewards{BernoulliLaw{}}; })
       .def_static(
           "gaussian", [](double sd) { return Rewards{GaussianLaw{sd}}; }, "sd"_a)
+      .def_static("listed_gaussian", &listed_gaussian, "sds"_a)
       .def_static("beta", &drawn_law<Beta, double>, "concentration"_a)
       .def_static("custom", &custom_law, "ppf"_a, "bounded"_a);
   py::class_<Reservoir>(module, "Reservoir")

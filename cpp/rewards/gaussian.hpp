@@ -30,10 +30,7 @@ class Gaussian {
   static constexpr u64 first_block = 1 << 14;
 
   Gaussian(const Draws& draws, u32 arm)
-      : draws_(&draws),
-        arm_(arm),
-        mean_(draws.mean(arm) * grid),
-        sd_(draws.law<GaussianLaw>().sd * grid) {}
+      : draws_(&draws), arm_(arm), mean_(draws.mean(arm) * grid), sd_(sd_of(draws, arm) * grid) {}
 
   static u64 direct_pulls() { return first_block; }
 
@@ -69,6 +66,11 @@ class Gaussian {
   }
 
  private:
+  static double sd_of(const Draws& draws, u32 arm) {
+    const auto& law = draws.law<GaussianLaw>();
+    return law.listed.empty() ? law.sd : law.listed[draws.row(arm)];
+  }
+
   const Draws* draws_;
   u32 arm_;
   double mean_;  // in grid steps, as is `sd_`

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <variant>
+#include <vector>
 
 #include "rewards/tally.hpp"
 
@@ -39,6 +40,7 @@ struct RatingsLaw {
 struct GaussianLaw {
   using Tape = CountedTape<Gaussian>;
   double sd;
+  std::vector<double> listed{};  // in its place, one for each row of a list
 };
 
 // Every other law. They share two tapes, so a new one adds nothing to the engines' code.

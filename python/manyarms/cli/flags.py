@@ -35,7 +35,7 @@ class ReservoirFlags:
     concentration
         Pay Beta rewards of this concentration.
     sd
-        Pay Gaussian rewards of this standard deviation.
+        Pay Gaussian rewards of this standard deviation, or of one for each of --means, as in 1,2.
     distribution
         Draw means from a SciPy distribution, such as beta:1,3 or uniform:scale=0.5.
     means
@@ -87,7 +87,7 @@ class ReservoirFlags:
     tail_constant: float | None = None
     rewards: str | None = None
     concentration: float | None = None
-    sd: float | None = None
+    sd: str | None = None
     distribution: str | None = None
     means: _Numbers = None
     pool: float | None = None
@@ -120,6 +120,10 @@ def numbers(text: str) -> list[Any]:
     return [parse_value(word) for word in text.removesuffix(",").split(",")]
 
 
+def number_or_list(text: str | None) -> Any:
+    return None if text is None else numbers(text) if "," in text else parse_value(text)
+
+
 def given_flags(flags: object) -> dict[str, Any]:
     """The values of those flags that were used."""
     return {name: value for name, value in vars(flags).items() if value is not None}
@@ -129,6 +133,7 @@ def reservoir_from(flags: ReservoirFlags) -> Reservoir:
     values = given_flags(flags)
     readers: dict[str, Callable[[Any], Any]] = {
         "means": numbers,
+        "sd": number_or_list,
         "reward_range": numbers,
         "counts": _counts,
         "where": _where,

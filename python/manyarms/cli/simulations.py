@@ -15,8 +15,14 @@ from manyarms._util import checks
 from manyarms._util.extras import require
 from manyarms._util.files import check_writable
 from manyarms._util.text import printable
-from manyarms.cli.flags import ReservoirFlags, flag, given_flags, numbers, reservoir_from
-from manyarms.config.calls import parse_value
+from manyarms.cli.flags import (
+    ReservoirFlags,
+    flag,
+    given_flags,
+    number_or_list,
+    numbers,
+    reservoir_from,
+)
 from manyarms.config.keys import ANY_OTHER, keys_of
 from manyarms.config.policies import policies_from
 from manyarms.policies import BUILT_IN
@@ -118,10 +124,10 @@ def run(
         Print one JSON document in place of the table.
     """
     given: dict[str, Any] = {
-        "horizon": _number_or_list(horizon),
+        "horizon": number_or_list(horizon),
         "replications": replications,
         "seed": None if seed is None else checks.seed("--seed", seed),
-        "checkpoints": _number_or_list(checkpoints),
+        "checkpoints": number_or_list(checkpoints),
         "keep_arms": keep_arms,
     }
     given = {key: value for key, value in given.items() if value is not None}
@@ -235,10 +241,6 @@ def plot(
     drawing = Drawing(**figure.options())
     _check_figure_path(out, force)
     write_figure(load(file).by_reservoir(), out, drawing, title)
-
-
-def _number_or_list(text: str | None) -> Any:
-    return None if text is None else numbers(text) if "," in text else parse_value(text)
 
 
 def _run_study(study: Path, out: Path, scheduler: str | None, json: bool, **options: Any) -> None:

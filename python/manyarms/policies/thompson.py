@@ -55,8 +55,8 @@ class Thompson(GrowthOrArms):
         sd = self.sd or problem.gaussian_sd
         if sd is None and not problem.bounded:
             raise ValueError(
-                "Thompson has posteriors for bounded and for Gaussian rewards, and these are "
-                "neither: give it sd= to treat them as Gaussian"
+                "Thompson has posteriors for bounded rewards and for Gaussian ones of one sd, and "
+                "these are neither: give it sd= to treat them as Gaussian"
             )
         return dataclasses.replace(super().resolve_for(problem), sd=sd)
 

@@ -56,8 +56,9 @@ class Reservoir(ABC):
 
     @property
     def gaussian_sd(self) -> float | None:
-        """The standard deviation of the rewards, if they are Gaussian."""
-        return self.rewards.sd if isinstance(self.rewards, Gaussian) else None
+        """The standard deviation of the rewards, if they are Gaussian and all arms share it."""
+        sd = self.rewards.sd if isinstance(self.rewards, Gaussian) else None
+        return sd if isinstance(sd, float) else None
 
     @property
     def supply(self) -> int | None:

@@ -12,12 +12,10 @@ from manyarms import _core
 from manyarms._util import checks
 from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.table import TableReservoir
-from manyarms.rewards.base import Floats, RewardLaw, checked
+from manyarms.rewards.base import LONGEST_DESCRIBED, Floats, RewardLaw, checked
 from manyarms.rewards.laws import Bernoulli
 
 MAX_SIZE = 10**8
-#: A longer list is described by its digest, so that it does not swell every stored result.
-_LONGEST_DESCRIBED = 10_000
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -36,7 +34,8 @@ class FiniteReservoir(Reservoir):
         Whether each replication meets the arms in a random order. By default a whole list keeps its
         order, and a table is shuffled.
     rewards
-        The reward law of a list; `Bernoulli` by default. Other arms keep their own.
+        The reward law of a list; `Bernoulli` by default. `Gaussian` may have an sd for each arm.
+        Other arms keep their own.
     beta, tail_constant
         The tail near the best mean, for policies that need it. By default, that of ``arms``.
 
@@ -116,6 +115,7 @@ class FiniteReservoir(Reservoir):
 
     def _take_list(self, arms: object, rewards: RewardLaw) -> None:
         locations = _checked_means(arms, rewards)
+        rewards.check_arms(len(locations))
         means = rewards.true_means(locations)
         vars(self).update(
             arms=locations,
@@ -167,7 +167,7 @@ class FiniteReservoir(Reservoir):
         else:
             assert self.rewards is not None
             own = {"rewards": self.rewards.describe(np.unique(self.arms[[0, -1]]).tolist())}
-            if len(self.arms) <= _LONGEST_DESCRIBED:
+            if len(self.arms) <= LONGEST_DESCRIBED:
                 own["means"] = self.arms.tolist()
             else:
                 own["digest"] = self._digest

@@ -24,6 +24,7 @@ class LocatedReservoir(Reservoir):
         """Settle what follows from the law and the range of locations, `best_mean` included."""
         curve = self.rewards.mean_curve(low, high)
         support = self.rewards.support
+        self.rewards.check_arms(None)
         best = high if curve is None else float(curve(np.array([high]))[0])
         vars(self).update(
             _locations=(low, high),

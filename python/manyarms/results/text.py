@@ -38,6 +38,8 @@ def rewards_name(reservoir: Mapping[str, Any]) -> list[str]:
     if not (rewards := reservoir.get("of", reservoir).get("rewards")):
         return []
     numbers = [f"{key} {x:g}" for key, x in rewards.items() if isinstance(x, int | float)]
+    if isinstance(sds := rewards.get("sd"), list):
+        numbers = [f"sd {min(sds):g} to {max(sds):g}"]
     spread = f" of {' and '.join(numbers)}" if numbers else ""
     return [f"{rewards['kind'].title()} rewards{spread}"]
 

@@ -18,6 +18,8 @@ Floats = NDArray[np.float64]
 UNBOUNDED = (-math.inf, math.inf)
 #: The limit on the size of a mean, where rewards are unbounded.
 LARGEST_MEAN = 1e6
+#: A longer list is described by its digest, so that it does not swell every stored result.
+LONGEST_DESCRIBED = 10_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,9 @@ class RewardLaw(ABC):
     @abstractmethod
     def to_core(self) -> _core.Rewards:
         """The core's copy, in scaled rewards."""
+
+    def check_arms(self, listed: int | None) -> None:  # noqa: B027
+        """Refuse to pay a list of so many arms, or with None, arms that are not listed."""
 
     def describe(self, locations: Sequence[float] = ()) -> dict[str, Any]:
         """JSON values that identify this law.
