@@ -1,6 +1,7 @@
 """Rewards from a user's quantile function: their law, their true means and their errors."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,6 +32,10 @@ def pareto(u, m):
 
 def logistic(u, m):
     return m + special.logit(u)
+
+
+def bump(m, width, at=0.155):
+    return np.exp(-(((m - at) / width) ** 2))
 
 
 def power(ppf, reward_range=None, best_mean=1):
@@ -103,6 +108,33 @@ def test_a_law_that_keeps_the_mean_keeps_it_exactly(ppf, reward_range):
     np.testing.assert_array_equal(*means)
 
 
+@pytest.mark.parametrize(
+    ("ppf", "mean"),
+    [
+        (lambda u, m: m + (1 - u) ** (-1 / 2), 2.5),
+        (lambda u, m: m + np.minimum((1 - u) ** (-1 / 1.2), 1e6), 6.5 - 5 * 1e6**-0.2),
+        (lambda u, m: 2 * m + stats.t.ppf(u, 2), 1),
+    ],
+)
+def test_the_heaviest_tails_that_are_taken_have_accurate_means(ppf, mean):
+    size = abs(ppf(np.array([0.99]), 0.5)[0])
+    assert power(ppf, best_mean=0.5).best_mean == pytest.approx(mean, abs=5e-9 * size)
+
+
+def test_a_bump_too_narrow_to_be_found_beforehand_stops_the_run_that_draws_it():
+    drawn = ma.trace(ma.UCBV(arms=9), ma.PowerReservoir(1), 9, rng=1).means[4]
+    reservoir = power(lambda u, m: m + bump(m, 1e-9, drawn) + special.ndtri(u))
+    assert ma.simulate(ma.UCBV(arms=9), reservoir, 9, rng=2).arms[0, -1] == 9
+    with pytest.raises(ValueError, match=f"is {1 + drawn:.4f}"[:-1]):
+        ma.simulate(ma.UCBV(arms=9), reservoir, 9, rng=1)
+
+
+def test_a_distribution_may_be_a_single_point():
+    point = SimpleNamespace(ppf=lambda u: 0 * u + 0.3)
+    reservoir = ma.DistributionReservoir(point, rewards=ma.CustomRewards(clipped))
+    assert ma.trace(ma.UCBV(arms=2), reservoir, 2).means == pytest.approx(clipped_mean(0.3))
+
+
 def test_a_list_may_be_in_any_order_of_its_true_means():
     waits = ma.CustomRewards(lambda u, rate: -np.log1p(-u) / rate)
     reservoir = ma.FiniteReservoir([4, 1, 2], rewards=waits)
@@ -144,6 +176,12 @@ def test_the_function_is_called_on_large_arrays(policy, horizon):
     [
         (lambda u, m: m + stats.cauchy.ppf(u), None, "no finite mean"),
         (lambda u, m: m + 1e-6 * stats.cauchy.ppf(u), None, "no finite mean"),
+        (lambda u, m: m + (1 - u) ** (-1 / 1.2), None, "too heavy.*truncate it"),
+        (lambda u, m: m - u ** (-1 / 1.8), None, "too heavy"),
+        (lambda u, m: m + bump(m, 0.002) + special.ndtri(u), None, "is 1.15.* lead to 0.15"),
+        (lambda u, m: clipped(u, m + bump(m, 0.002)), (0, 1), "no narrow bump"),
+        (lambda u, m: m + 1e-6 * bump(m, 0.002) + u, None, "no narrow bump"),
+        (lambda u, m: 1.0 * (u < m + bump(m, 0.002) / 2), (0, 1), "no narrow bump"),
         (lambda u, m: m - u**-1.5, None, "no finite mean"),
         (lambda u, m: np.where(u > 0.9, np.nan, m), None, "is nan, but rewards must be finite"),
         (lambda u, m: np.where(u > 0.9, np.inf, m), (0, 1), "is inf, but rewards must be finite"),

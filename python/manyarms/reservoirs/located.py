@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from manyarms import _core
-from manyarms._util.scale import Scale
 from manyarms.reservoirs.base import Reservoir
-from manyarms.rewards.base import Floats, RewardLaw
+from manyarms.rewards.base import CurveCheck, Floats, RewardLaw
 from manyarms.rewards.chebyshev import Curve
 
 
@@ -19,16 +18,18 @@ class LocatedReservoir(Reservoir):
     rewards: RewardLaw
     _locations: tuple[float, float]
     _curve: Curve | None
+    _check: CurveCheck | None
 
     def _set_locations(self, low: float, high: float) -> None:
         """Settle what follows from the law and the range of locations, `best_mean` included."""
-        curve = self.rewards.mean_curve(low, high)
+        curve, check = self.rewards.mean_curve(low, high)
         support = self.rewards.support
         self.rewards.check_arms(None)
         best = high if curve is None else float(curve(np.array([high]))[0])
         vars(self).update(
             _locations=(low, high),
             _curve=curve,
+            _check=check,
             best_mean=min(max(best, support[0]), support[1]),
             reward_range=support,
             maximize=True,
@@ -51,11 +52,14 @@ class LocatedReservoir(Reservoir):
         return np.clip(means, self.reward_range[0], self.best_mean)
 
     def _with_true_means(self, core: _core.Reservoir) -> _core.Reservoir:
-        if self._curve is not None or self.scale != Scale(0.0, 1.0):
-            core.set_means(
-                lambda locations: self.scale.to_unit(self._true_means(locations)),
-                self.scale.to_unit(self.best_mean),
-            )
+        if (check := self._check) is None:  # a built-in law's locations are its scaled means
+            return core
+
+        def scaled_means(locations: Floats) -> Any:
+            check(locations)
+            return self.scale.to_unit(self._true_means(locations))
+
+        core.set_means(scaled_means, self.scale.to_unit(self.best_mean))
         return core
 
     def _describe_rewards(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -14,6 +14,8 @@ from manyarms import _core
 from manyarms.rewards.chebyshev import Curve
 
 Floats = NDArray[np.float64]
+#: Raises if a curve of true means is wrong at some of these locations.
+CurveCheck = Callable[[Floats], None]
 
 UNBOUNDED = (-math.inf, math.inf)
 #: The limit on the size of a mean, where rewards are unbounded.
@@ -73,9 +75,9 @@ class RewardLaw(ABC):
         """The means of arms at these locations."""
         return locations
 
-    def mean_curve(self, low: float, high: float) -> Curve | None:
+    def mean_curve(self, low: float, high: float) -> tuple[Curve | None, CurveCheck | None]:
         """`true_means` as a quick, rising function on a range, or None if it changes nothing."""
-        return None
+        return None, None
 
 
 #: This package's laws by kind, which join as they are defined.

@@ -92,5 +92,5 @@ class Curve:
         at = np.searchsorted(lows, x, side="right") - 1
         within = 2 * (x - lows[at]) / np.maximum(highs[at] - lows[at], 5e-324) - 1
         return np.asarray(
-            np.polynomial.chebyshev.chebval(within, coefficients[:, at], tensor=False)
+            np.polynomial.chebyshev.chebval(within, coefficients[..., at], tensor=False)
         )

@@ -9,7 +9,7 @@ import numpy as np
 from manyarms import _core
 from manyarms._util import checks
 from manyarms._util.scale import Scale
-from manyarms.rewards.base import LARGEST_MEAN, UNBOUNDED, Floats, RewardLaw
+from manyarms.rewards.base import LARGEST_MEAN, UNBOUNDED, CurveCheck, Floats, RewardLaw
 from manyarms.rewards.chebyshev import Curve, Ints, Pieces, TooRough, fit
 
 #: The core's uniform numbers come no nearer than this to 0 or 1.
@@ -24,6 +24,8 @@ _LOWER_EDGES = np.ldexp(1.0, np.arange(-53, 0, 4))
 _EDGES = np.r_[_LOWER_EDGES, 1 - _LOWER_EDGES[-2::-1]]
 #: The error allowed in one interval of an integral, as a share of the rewards' size.
 _TOLERANCE = 1e-11
+#: The same for what lies beyond `EDGE`. A Pareto law of index 2 is just within it.
+_UNSEEN_TAIL = 3e-9
 _ARMS_AT_ONCE = 17
 
 
@@ -91,7 +93,7 @@ class CustomRewards(RewardLaw):
         means, errors = self._integrals(distinct)
         return np.where(np.abs(means - distinct) <= errors, distinct, means)[places]
 
-    def mean_curve(self, low: float, high: float) -> Curve | None:
+    def mean_curve(self, low: float, high: float) -> tuple[Curve | None, CurveCheck | None]:
         tried: list[Floats] = []  # each has three rows: locations, means and errors
 
         def means_at(locations: Floats, owners: Ints) -> Floats:
@@ -109,11 +111,11 @@ class CustomRewards(RewardLaw):
         except TooRough:
             raise ValueError("the mean of ppf(u, m) has too many jumps as m changes") from None
         locations, means, errors = np.concatenate(tried, axis=1)
-        if (np.abs(means - locations) <= errors).all():
-            return None
         order = np.argsort(locations)
         _check_rising(locations[order], means[order], 2 * errors.max())
-        return Curve(pieces)
+        check = _BumpCheck(self, pieces, locations[order], errors.max())
+        check(np.linspace(low + inset, high - inset, 2001))
+        return None if (np.abs(means - locations) <= errors).all() else Curve(pieces), check
 
     def _scaled(self, shares: Floats, locations: Floats) -> Floats:
         """The rewards as the core takes them."""
@@ -187,15 +189,18 @@ class CustomRewards(RewardLaw):
             return np.full(len(locations), np.abs(self.reward_range).max())
         # With a finite mean, what a tail adds to the integral dies away towards its end.
         outer, inner = (np.abs(rewards[[i, i + 2]] - rewards[5]) * tails[i] for i in (0, 1))
-        heavy = ((outer > inner / 2) & (outer > _core.GRID_STEP)).any(axis=0)
+        sizes = np.maximum(np.abs(rewards[4:]).max(axis=0), 1e-3)
+        # While a tail still grows, what lies beyond the last u is about as large as `outer`.
+        unseen = outer > np.maximum(_UNSEEN_TAIL * sizes, _core.GRID_STEP)
+        heavy = (unseen & (outer > inner / 512)).any(axis=0)
         if heavy.any():
             raise ValueError(
                 f"ppf(u, {locations[np.argmax(heavy)]:g}) has no finite mean, or a tail too heavy "
-                "to compute one, so regret is not defined: truncate it"
+                "to compute one accurately: truncate it, as with np.clip(rewards, -1e6, 1e6)"
             )
         usual = slice(4 * len(locations), None)
         self._scaled(arguments[0][usual], arguments[1][usual])  # refuses rewards that are too large
-        return np.asarray(np.maximum(np.abs(rewards[4:]).max(axis=0), 1e-3))
+        return np.asarray(sizes)
 
     def _name(self) -> str:
         return str(getattr(self.ppf, "__name__", type(self.ppf).__name__))
@@ -203,6 +208,57 @@ class CustomRewards(RewardLaw):
     def __repr__(self) -> str:
         ends = f", reward_range={self.reward_range}" if self.reward_range else ""
         return f"CustomRewards({self._name()}{ends})"
+
+
+class _BumpCheck:
+    """Refuses a law whose mean does something between the points at which it was integrated.
+
+    An integral for every arm would be too slow. So a few quantiles are interpolated from the same
+    points as the mean, and an arm is integrated only if one of its own departs from that.
+    """
+
+    _SHARES = np.array(PROBES[1:-1])
+
+    def __init__(self, law: CustomRewards, means: Pieces, nodes: Floats, error: float) -> None:
+        self._law, self._means, self._nodes, self._error = law, Curve(means), nodes, error
+        self._at_nodes = self._paid(nodes)
+        self._edges = np.append(np.sort(means.lows), means.highs.max())
+        pieces = fit(
+            lambda locations, owners: law._quantiles(self._SHARES[owners], locations),
+            len(self._SHARES),
+            self._edges,
+            lambda pieces: np.full(len(pieces.lows), True),
+            most_pieces=10**6,
+        )
+        # One curve has a value for each share.
+        by_share = pieces.coefficients.reshape(-1, len(self._SHARES), len(self._edges) - 1)
+        pieces = Pieces(means.owners, self._edges[:-1], self._edges[1:], by_share)
+        self._quantiles, self._roughness = Curve(pieces), 100 * pieces.errors()
+
+    def __call__(self, locations: Floats) -> None:
+        locations = np.clip(locations, self._edges[0], self._edges[-1])
+        paid = self._paid(locations)
+        piece = np.searchsorted(self._edges[1:-1], locations, side="right")
+        strays = np.abs(paid - self._quantiles(locations)) - self._roughness[:, piece]
+        # A discrete law's quantiles are rough, but they stay level between equal neighbours.
+        node = np.searchsorted(self._nodes[1:-1], locations)
+        before, after = self._at_nodes[:, node], self._at_nodes[:, node + 1]
+        strays = np.where(before == after, np.abs(paid - before), strays).max(axis=0)
+        worst = np.argsort(-strays)[:_ARMS_AT_ONCE]
+        if not (suspects := locations[worst[strays[worst] > self._error]]).size:
+            return
+        (means, errors), fitted = self._law._integrals(suspects), self._means(suspects)
+        for at in np.flatnonzero(np.abs(means - fitted) > 10 * (errors + self._error)):
+            raise ValueError(
+                f"the mean of ppf(u, m) is {means[at]:.9g} at m = {suspects[at]:.9g}, where its "
+                f"neighbours lead to {fitted[at]:.9g}. It must rise with m, with no narrow bump: "
+                "smooth it, or list the arms in a FiniteReservoir"
+            )
+
+    def _paid(self, locations: Floats) -> Floats:
+        """As ``[share, location]``."""
+        shares, locations = np.broadcast_arrays(self._SHARES[:, None], locations)
+        return self._law._quantiles(shares.ravel(), locations.ravel()).reshape(shares.shape)
 
 
 def _check_rising(locations: Floats, means: Floats, slack: float) -> None:
