@@ -152,6 +152,21 @@ def test_long_lists_of_sds_are_told_apart_in_few_words():
     assert len(f"{first}{first.describe()}") < 600
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, r"ppf\(1\) is inf, but with Bernoulli rewards .* between 0 and 1: truncate"),
+        ({"rewards": ma.Gaussian()}, r"^\D*1\) is inf\D* no draw reaches and take a pool"),
+        ({"rewards": ma.Gaussian(), "best_mean": 3}, r"is 3.09023, .* best_mean \(3\): raise it"),
+    ],
+)
+def test_a_distribution_with_no_top_is_refused_with_the_remedy(options, message):
+    with pytest.raises(ValueError, match=message):
+        ma.DistributionReservoir(stats.norm(), **options)
+    normal = ma.DistributionReservoir(stats.norm(), best_mean=9, rewards=ma.Gaussian())
+    assert 2 < arms_of(ma.FiniteReservoir(normal, size=1000), 1).max() < 5
+
+
 def test_the_lower_bound_refuses_it():
     with pytest.raises(ValueError, match="does not hold for a finite reservoir"):
         ma.lower_bound(ma.FiniteReservoir(NOISY, size=10), 1000)

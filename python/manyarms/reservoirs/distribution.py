@@ -85,10 +85,22 @@ class DistributionReservoir(LocatedReservoir):
         wrong = ~((means >= low - slack) & (means <= high + slack))
         if wrong.any():
             first = int(np.argmax(wrong))
-            raise ValueError(
-                f"{name}({shares[first]:g}) is {means[first]:g}, but arm means must lie between "
-                f"{low:g} and best_mean ({high:g}): truncate or rescale dist"
+            lowest, highest = self.rewards.location_range
+            problem = (
+                f"with {type(self.rewards).__name__} rewards arm means must lie between {lowest:g} "
+                f"and {highest:g}: truncate or rescale dist"
             )
+            if high < means[first] <= highest:
+                problem = (
+                    f"no arm's mean can be above best_mean ({high:g}): raise it, or truncate dist"
+                )
+            elif means[first] == np.inf and highest > 1:
+                problem = (
+                    "regret needs a best mean: truncate dist, or give a best_mean that no draw "
+                    "reaches and take a pool, as in FiniteReservoir(reservoir, size=1000) or "
+                    "--pool 1000, whose regret is against its own best arm"
+                )
+            raise ValueError(f"{name}({shares[first]:.16g}) is {means[first]:g}, but {problem}")
         return np.asarray(np.clip(means, low, high))
 
     def _drawn(self, shares: NDArray[np.float64]) -> NDArray[np.float64]:
