@@ -24,7 +24,7 @@ def wide_rows(rows):
 RESERVOIRS = {
     "a table": (rates, 1.5),
     "a table with wide rows": (wide_rows, 1.5),
-    "a list": (lambda rows: ma.FiniteReservoir(np.linspace(0, 1, rows)), 1.5),
+    "a list": (lambda rows: ma.FiniteReservoir(np.linspace(0, 1, rows), shuffle=False), 1.5),
     "a shuffled table": (lambda rows: ma.FiniteReservoir(rates(rows)), 3),
 }
 

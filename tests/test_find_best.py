@@ -11,9 +11,9 @@ import manyarms as ma
 UNIFORM = RESERVOIRS["uniform"]
 FINITE = {
     "one": ma.FiniteReservoir([0.5]),
-    "three": ma.FiniteReservoir([0.5, 0.6, 0.55]),
+    "three": ma.FiniteReservoir([0.5, 0.6, 0.55], shuffle=False),
     "constant": ma.FiniteReservoir(table(*np.eye(9, dtype=int), rewards=np.arange(9) / 8)),
-    "many": ma.FiniteReservoir(np.arange(1, 15) / 16, rewards=ma.Beta(30)),
+    "many": ma.FiniteReservoir(np.arange(1, 15) / 16, rewards=ma.Beta(30), shuffle=False),
 }
 
 

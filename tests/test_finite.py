@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from engine_support import on_engine, table
 from scipy import stats
-from study_support import EXAMPLES, assert_same
+from study_support import EXAMPLES, Alternate, assert_same
 from tape_support import UNLIKELY
 
 import manyarms as ma
@@ -59,7 +59,7 @@ def test_a_long_list_is_shuffled_whole():
     [
         ma.FiniteReservoir(NOISY, size=130),
         ma.FiniteReservoir(ROWS, size=2),
-        ma.FiniteReservoir([0.1, 0.2, 0.9]),
+        ma.FiniteReservoir([0.1, 0.2, 0.9], shuffle=False),
         ma.FiniteReservoir(table((1, 2), (3, 1), (1, 1), rewards=(10, 30), maximize=False), size=2),
         ma.FiniteReservoir(
             ma.PowerReservoir(1, rewards=ma.CustomRewards(lambda u, m: 5 * u * m, (0, 5))), size=9
@@ -165,6 +165,35 @@ def test_a_distribution_with_no_top_is_refused_with_the_remedy(options, message)
         ma.DistributionReservoir(stats.norm(), **options)
     normal = ma.DistributionReservoir(stats.norm(), best_mean=9, rewards=ma.Gaussian())
     assert 2 < arms_of(ma.FiniteReservoir(normal, size=1000), 1).max() < 5
+
+
+@pytest.mark.parametrize(
+    ("policy", "horizon", "words"),
+    [
+        (ma.KLLUCB(), 1e5, "may try only the first 74 of the list's 1,000 arms"),
+        (ma.UCB1(arms=999), 1e4, "may try only the first 999"),
+        (ma.UCBF(growth=0.6), [1e3, 1e6], "may try only the first 64"),
+        (ma.Thompson(arms=50), 500, "may try only the first 50"),
+        (ma.UCB1(), 500, "may try only the first 500"),
+        (Alternate(), 100, "tried only the first"),
+    ],
+    ids=str,
+)
+def test_part_of_a_list_is_taken_only_in_an_order_that_was_chosen(policy, horizon, words):
+    means = np.linspace(0, 1, 1000)
+    with pytest.raises(ValueError, match=f"{words}.*shuffle=True.*shuffle=False"):
+        ma.simulate(policy, ma.FiniteReservoir(means), horizon, rng=1)
+    for shuffle in (False, True):
+        chosen = ma.FiniteReservoir(means, shuffle=shuffle)
+        assert 0 < ma.simulate(policy, chosen, 100, rng=1).arms[0, -1] < 1000
+
+
+def test_greedy_on_all_of_a_list_is_not_told_the_horizon():
+    two = ma.FiniteReservoir([0.9, 0.5])
+    result = ma.simulate(ma.Greedy(), two, 1000, rng=1)
+    assert result.columns_are_runs
+    assert "told" not in str(result)
+    assert not ma.simulate(ma.Greedy(beta=1), two, 1000, rng=1).columns_are_runs
 
 
 def test_the_lower_bound_refuses_it():

@@ -40,10 +40,14 @@ KINDS = {
 }
 UNBOUNDED_OR_FINITE = {
     "gaussian": ma.PowerReservoir(1, rewards=ma.Gaussian(1)),
-    "about zero": ma.FiniteReservoir([-0.1, 0, -3, 0], rewards=ma.Gaussian(0.5)),
-    "far below zero": ma.FiniteReservoir([-1e6, -1e6 + 1e-4], rewards=ma.Gaussian(1e-3)),
+    "about zero": ma.FiniteReservoir([-0.1, 0, -3, 0], rewards=ma.Gaussian(0.5), shuffle=False),
+    "far below zero": ma.FiniteReservoir(
+        [-1e6, -1e6 + 1e-4], rewards=ma.Gaussian(1e-3), shuffle=False
+    ),
     "signed": ma.PowerReservoir(1, rewards=ma.CustomRewards(lambda u, m: m + np.sign(u - 0.5))),
-    "no noise": ma.FiniteReservoir([-0.3, 0.1, 0.1], rewards=ma.CustomRewards(lambda u, m: m)),
+    "no noise": ma.FiniteReservoir(
+        [-0.3, 0.1, 0.1], rewards=ma.CustomRewards(lambda u, m: m), shuffle=False
+    ),
     "one coin": ma.FiniteReservoir([0.5]),
     "seven coins": ma.FiniteReservoir([0.5, 0, 1, 0.9, 0.2, 0.5, 0.99], shuffle=True),
 }

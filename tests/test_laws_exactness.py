@@ -28,13 +28,15 @@ LAWS = {
     "gaussian": ma.PowerReservoir(1, rewards=ma.Gaussian(0.5)),
     "quiet": ma.PowerReservoir(1, 0.001, ma.Gaussian(1e-6)),
     "loud": ma.PowerReservoir(2, 1e5, ma.Gaussian(1e5)),
-    "negative": ma.FiniteReservoir([-3, -3.001, -3, -4], rewards=ma.Gaussian(2)),
-    "near zero": ma.FiniteReservoir([0, 0, -1e-3], rewards=ma.Gaussian(0.1)),
-    "far out": ma.FiniteReservoir([-1e6, -1e6 + 1e-5], rewards=ma.Gaussian(1e-3)),
+    "negative": ma.FiniteReservoir([-3, -3.001, -3, -4], rewards=ma.Gaussian(2), shuffle=False),
+    "near zero": ma.FiniteReservoir([0, 0, -1e-3], rewards=ma.Gaussian(0.1), shuffle=False),
+    "far out": ma.FiniteReservoir([-1e6, -1e6 + 1e-5], rewards=ma.Gaussian(1e-3), shuffle=False),
     "bent": ma.PowerReservoir(1, rewards=ma.CustomRewards(bent, (0, 1))),
     "wild": ma.PowerReservoir(1, rewards=ma.CustomRewards(wild)),
-    "no noise": ma.FiniteReservoir([-2, -2, -5], rewards=ma.CustomRewards(lambda u, m: m)),
-    "two coins": ma.FiniteReservoir([0.6, 0.4]),
+    "no noise": ma.FiniteReservoir(
+        [-2, -2, -5], rewards=ma.CustomRewards(lambda u, m: m), shuffle=False
+    ),
+    "two coins": ma.FiniteReservoir([0.6, 0.4], shuffle=False),
     "rows": ma.FiniteReservoir(RESERVOIRS["samples"]),
     "rated rows": ma.FiniteReservoir(RESERVOIRS["ratings"]),
 }

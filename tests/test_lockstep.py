@@ -16,7 +16,9 @@ HALF = RESERVOIRS["half"]
 NOISY = ma.PowerReservoir(1, 0.5, ma.Gaussian(1))
 ANY_REWARDS = RESERVOIRS | {
     "gaussian": NOISY,
-    "far from zero": ma.FiniteReservoir([1e3, 1e3 - 0.01, 1e3], rewards=ma.Gaussian(0.01)),
+    "far from zero": ma.FiniteReservoir(
+        [1e3, 1e3 - 0.01, 1e3], rewards=ma.Gaussian(0.01), shuffle=False
+    ),
 }
 
 

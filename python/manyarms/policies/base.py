@@ -74,6 +74,8 @@ class Policy:
 
     #: The memory that it keeps for each arm, beyond the usual allowance.
     bytes_per_arm: ClassVar[int] = 0
+    #: Whether the arms that it leaves untried are the last ones, as opposed to any.
+    tries_in_order: ClassVar[bool] = True
 
     @property
     def uses_horizon(self) -> bool:
@@ -83,6 +85,10 @@ class Policy:
         the horizon, so set ``uses_horizon = False`` in the class of one that ignores it.
         """
         return True
+
+    def uses_horizon_on(self, problem: Problem) -> bool:
+        """`uses_horizon` on this problem, which may settle a default without the horizon."""
+        return bool(self.uses_horizon)
 
     @property
     def needs_range(self) -> bool:

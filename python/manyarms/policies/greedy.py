@@ -40,6 +40,10 @@ class Greedy(BuiltIn):
     def uses_horizon(self) -> bool:
         return self.arms is None
 
+    def uses_horizon_on(self, problem: Problem) -> bool:
+        takes_all = problem.supply is not None and self.beta is None
+        return (self.resolve_for(problem) if takes_all else self).uses_horizon
+
     def resolve_for(self, problem: Problem) -> Self:
         if self.arms is not None:
             return self

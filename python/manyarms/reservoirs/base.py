@@ -38,6 +38,8 @@ class Reservoir(ABC):
     maximize: bool
     beta: float | None
     tail_constant: float | None
+    #: Whether it is a list that keeps its order only by default, so that a run must try all of it.
+    must_try_all = False
 
     @property
     def bounded(self) -> bool:

@@ -32,7 +32,8 @@ class FiniteReservoir(Reservoir):
         size each replication takes that many at random.
     shuffle
         Whether each replication meets the arms in a random order. By default a whole list keeps its
-        order, and a table is shuffled.
+        order, and a table is shuffled. It must be given for a list of which a policy tries only
+        a part, since the order then decides which arms it meets.
     rewards
         The reward law of a list; `Bernoulli` by default. `Gaussian` may have an sd for each arm.
         Other arms keep their own.
@@ -92,6 +93,7 @@ class FiniteReservoir(Reservoir):
             raise ValueError(f"size must be at most the {rows:,} arms that there are, not {size:,}")
         if shuffle is None:
             shuffle = isinstance(arms, Reservoir) or size != rows
+            vars(self).update(must_try_all=not shuffle)
         elif not checks.flag("shuffle", shuffle) and size != rows:
             raise ValueError("shuffle cannot be False where each replication draws its own arms")
         vars(self).update(size=size, shuffle=bool(shuffle))

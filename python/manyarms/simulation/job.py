@@ -66,11 +66,22 @@ class Job:
         """The same job for this policy, which is checked against each horizon."""
         if not isinstance(policy, Policy):
             raise TypeError(f"policy must be a Policy, such as UCBAIR(), not {policy!r:.60}")
-        job = dataclasses.replace(self, policy=policy, uses_horizon=bool(policy.uses_horizon))
-        if job._per_horizon:
-            return job
-        resolved = policy.resolve_for(_problem(self.reservoir, self.horizon))
-        return dataclasses.replace(job, policy=resolved)
+        problem = _problem(self.reservoir, self.horizon)
+        job = dataclasses.replace(self, policy=policy, uses_horizon=policy.uses_horizon_on(problem))
+        if not job._per_horizon:
+            job = dataclasses.replace(job, policy=policy.resolve_for(problem))
+        if self.reservoir.must_try_all and isinstance(policy, BuiltIn):
+            for run in job._per_horizon or [job]:
+                run._refuse_part_of_list("may try", run._expected_arms)
+        return job
+
+    def _refuse_part_of_list(self, verb: str, arms: int) -> None:
+        if self.reservoir.must_try_all and arms < (supply := self.reservoir.supply or 0):
+            raise ValueError(
+                f"{type(self.policy).__name__} {verb} only the first {arms:,} of the list's "
+                f"{supply:,} arms, so their order matters: give the reservoir shuffle=True "
+                "(--shuffle) for a random order, or shuffle=False (--no-shuffle) to keep it"
+            )
 
     @cached_property
     def _per_horizon(self) -> list[Self]:
@@ -142,6 +153,8 @@ class Job:
 
         core = self.compile(replications, self.needs(size), thread_count(threads), report_pulls)
         columns, kept = core.simulate(size, self.keep_arms, report_pulls)
+        if self.policy.tries_in_order:  # where the data decide how many, only the runs can tell
+            self._refuse_part_of_list("tried", int(columns["arms"][:, -1].min()))
         scale = self.reservoir.scale
         for name, values in columns.items():
             if COLUMNS[name].scaled:
