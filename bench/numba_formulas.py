@@ -99,3 +99,19 @@ def ucb_air(runs: int, horizon: int, best_mean: float, rng: np.random.Generator)
             index[arm] = m + np.sqrt(2 * m * (1 - m) * e / pulls[arm]) + 3 * e / pulls[arm]
         regret[run] = horizon * best_mean - (pulls[:arms] * means[:arms]).sum()
     return regret
+
+
+@compiled
+def threshold(runs: int, horizon: int, level: float, rng: np.random.Generator) -> Floats:
+    """With uniform means. It draws a new arm whenever the present one's mean is below `level`."""
+    regret = np.zeros(runs)
+    for run in range(runs):
+        mean, wins, pulls, lost = rng.random(), 0.0, 0.0, 0.0
+        for _ in range(horizon):
+            if wins < level * pulls:
+                mean, wins, pulls = rng.random(), 0.0, 0.0
+            wins += rng.random() < mean
+            pulls += 1
+            lost += 1 - mean
+        regret[run] = lost
+    return regret

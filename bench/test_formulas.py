@@ -65,3 +65,16 @@ def test_against_the_floor(report, case):
     )
     assert 0 < regret[:, -1].mean() < horizon / 4
     assert ours / floor <= target
+
+
+def test_new_arms_by_the_average(report):
+    failures = "(1 - mean) * pulls"
+    policy = ma.IndexPolicy(
+        f"1 - max({failures} - sqrt({failures}), {failures} / 3) / pulls",
+        new_arm="1 - (1 - average) / 2",
+    )
+    (seconds,), (regret,) = race([policy], UNIFORM, 10**9, 10)
+    ratio = seconds / baselines.floor()
+    report(f"New arms by the average, n = 10⁹: {ratio:.3g} × the floor (target: 0.2)")
+    assert regret[:, -1].mean() < 10**6
+    assert ratio <= 0.2

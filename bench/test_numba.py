@@ -107,3 +107,17 @@ def test_ucb_air(report, horizon, best_mean):
     )
     report(f"UCB-AIR, μ* = {best_mean}, n = {horizon:,}: {describe(theirs, ours)} (target: 1)")
     assert ours <= theirs
+
+
+@pytest.mark.parametrize(("horizon", "target"), [(10**4, 1), (10**6, 4)])
+def test_a_threshold_for_new_arms(report, horizon, target):
+    runs = 10**8 // horizon
+    theirs, ours = race(
+        lambda rng: numba_formulas.threshold(runs, horizon, 0.9, rng),
+        ma.IndexPolicy("mean", new_arm="0.9"),
+        ma.PowerReservoir(1),
+        horizon,
+        runs,
+    )
+    report(f"A threshold of 0.9, n = {horizon:,}: {describe(theirs, ours)} (target: {target})")
+    assert theirs >= target * ours

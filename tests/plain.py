@@ -78,7 +78,9 @@ class Game:
         return max(among, key=lambda arm: index(self.arms[arm]))
 
     def recommendation(self):
-        return self.best(lambda arm: arm.pulls) if self.named is None else self.named
+        most = max(arm.pulls for arm in self.arms)
+        near = [number for number, arm in enumerate(self.arms) if arm.pulls >= most - 1]
+        return self.best(lambda arm: arm.mean, near) if self.named is None else self.named
 
 
 def fraction(exponent):

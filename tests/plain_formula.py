@@ -6,8 +6,10 @@ import math
 
 import numpy as np
 import plain
+from engine_support import RESERVOIRS
 from hypothesis import strategies as st
 
+import manyarms as ma
 from manyarms import _core
 
 
@@ -89,18 +91,50 @@ class Undefined(Exception):
     pass
 
 
-def definition(game, formula, growth=None, arms=None, held=False, supply=math.inf, **parameters):
+def definition(
+    game,
+    formula,
+    growth=None,
+    arms=None,
+    held=False,
+    supply=math.inf,
+    new_arm=None,
+    initial_pulls=1,
+    recommend=None,
+    **parameters,
+):
     while True:
+        if recommend is not None and game.t > game.horizon:
+            game.named = largest(game, recommend, initial_pulls, parameters)
         count = len(game.arms)
-        if count < supply and (count < arms if arms else plain.below_power(count, game.t, growth)):
+        if count and game.arms[-1].pulls < initial_pulls:
+            yield count - 1
+            continue
+        due = plain.below_power(count, game.t, growth) if growth else count < (arms or 1)
+        if count < supply and due:
             yield None
             continue
         t = 1 << (game.t - 1).bit_length() if held else game.t
         known = {"t": t, "arms": count, "horizon": game.horizon, **parameters}
         values = [index(formula, arm, **known) for arm in game.arms]
-        if game.t <= game.horizon and any(map(math.isnan, values)):
+        untried = -math.inf
+        if new_arm is not None and count < supply:
+            known["average"] = math.fsum(game.rewards) / (game.t - 1)
+            untried = eval(compiled(new_arm), NAMES, {k: float(v) for k, v in known.items()})
+        if game.t <= game.horizon and any(map(math.isnan, [*values, untried])):
             raise Undefined
-        yield max(range(count), key=values.__getitem__)
+        yield None if untried > max(values) else max(range(count), key=values.__getitem__)
+
+
+def largest(game, formula, initial_pulls, parameters):
+    """The arm to recommend at the horizon, or None if no arm has had its initial pulls."""
+    known = {"t": max(game.horizon, 2), "arms": len(game.arms), "horizon": game.horizon}
+    values = {
+        number: index(formula, arm, **known, **parameters)
+        for number, arm in enumerate(game.arms)
+        if arm.pulls >= initial_pulls
+    }
+    return max(values, key=values.get, default=None)
 
 
 def _combined(parts):
@@ -130,3 +164,28 @@ _SHAPES = [
 ]
 #: Some are like the indices of papers, and others are like nothing.
 FORMULAS = st.builds(str.format, st.sampled_from(_SHAPES), _ANY)
+
+_SHARED_LEAVES = st.sampled_from(
+    ["average", "t", "arms", "horizon", "(1 - average)", "(arms / t)", "0", "0.3", "0.5", "1", "2"]
+)
+#: For the index of an untried arm. Most lie where the arms' indices do.
+NEW_ARMS = st.builds(
+    lambda shape, part: shape.format(part.replace("mean", "average")),
+    st.sampled_from(["{}", "average + {} / 8", "1 - abs({}) / 2", "0.5 + {} / t", "min({}, 0.7)"]),
+    st.recursive(_SHARED_LEAVES, _combined, max_leaves=3),
+)
+
+UNBOUNDED_OR_FINITE = {
+    "gaussian": ma.PowerReservoir(1, rewards=ma.Gaussian(1)),
+    "about zero": ma.FiniteReservoir([-0.1, 0, -3, 0], rewards=ma.Gaussian(0.5)),
+    "far below zero": ma.FiniteReservoir([-1e6, -1e6 + 1e-4], rewards=ma.Gaussian(1e-3)),
+    "signed": ma.PowerReservoir(1, rewards=ma.CustomRewards(lambda u, m: m + np.sign(u - 0.5))),
+    "no noise": ma.FiniteReservoir([-0.3, 0.1, 0.1], rewards=ma.CustomRewards(lambda u, m: m)),
+    "one coin": ma.FiniteReservoir([0.5]),
+    "seven coins": ma.FiniteReservoir([0.5, 0, 1, 0.9, 0.2, 0.5, 0.99], shuffle=True),
+}
+ANY_RESERVOIR = st.one_of(
+    st.sampled_from(list(RESERVOIRS.values())),
+    st.sampled_from(list(UNBOUNDED_OR_FINITE.values())),
+    st.builds(ma.PowerReservoir, st.floats(0.25, 3), st.floats(0.001, 1)),
+)

@@ -21,7 +21,7 @@ TEXT = "mean + sqrt(c * max(log(t), 1) / pulls)"
     [
         ("mean + c / pulls", {}, "character 8 (at 'c / pulls'): c is neither a variable"),
         ("α * Mean", {"α": 1}, "character 5 (at 'Mean'): Mean is neither a variable"),
-        ("mean", {"groth": 0.5}, "'groth' is not used in the formula, and is not growth"),
+        ("mean", {"groth": 0.5}, "'groth' is not used in a formula, and is not a setting"),
         ("lambda * mean", {"lambda": 1}, "Python reserves the word lambda"),
         ("mean + t", {"t": 1}, "t has its own meaning"),
         ("mean + c", {"c": float("nan")}, "c must be a finite number"),

@@ -10,7 +10,7 @@ import pytest
 from engine_support import RESERVOIRS, assert_engines_agree, assert_follows, on_engine
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plain_formula import FORMULAS, Undefined, definition
+from plain_formula import ANY_RESERVOIR, FORMULAS, UNBOUNDED_OR_FINITE, Undefined, definition
 from study_support import assert_same
 
 import manyarms as ma
@@ -38,20 +38,6 @@ KINDS = {
     "infinite": "mean + log(t) / max(pulls - 3, 0)",
     "minus infinity": "log(mean) - log(pulls)",
 }
-UNBOUNDED_OR_FINITE = {
-    "gaussian": ma.PowerReservoir(1, rewards=ma.Gaussian(1)),
-    "about zero": ma.FiniteReservoir([-0.1, 0, -3, 0], rewards=ma.Gaussian(0.5)),
-    "far below zero": ma.FiniteReservoir([-1e6, -1e6 + 1e-4], rewards=ma.Gaussian(1e-3)),
-    "signed": ma.PowerReservoir(1, rewards=ma.CustomRewards(lambda u, m: m + np.sign(u - 0.5))),
-    "no noise": ma.FiniteReservoir([-0.3, 0.1, 0.1], rewards=ma.CustomRewards(lambda u, m: m)),
-    "one coin": ma.FiniteReservoir([0.5]),
-    "seven coins": ma.FiniteReservoir([0.5, 0, 1, 0.9, 0.2, 0.5, 0.99], shuffle=True),
-}
-ANY_RESERVOIR = st.one_of(
-    st.sampled_from(list(RESERVOIRS.values())),
-    st.sampled_from(list(UNBOUNDED_OR_FINITE.values())),
-    st.builds(ma.PowerReservoir, st.floats(0.25, 3), st.floats(0.001, 1)),
-)
 ARRIVALS = st.builds(
     lambda arrivals, held: arrivals | {"held": held},
     st.sampled_from([{"growth": g} for g in (0.25, 0.5, 2 / 3)] + [{"arms": k} for k in (1, 2, 9)]),
@@ -234,7 +220,7 @@ def test_kl_upper_is_never_below_the_mean():
 
 
 def formula_bounds(formula, *state):
-    tokens = [1e15 if token == "horizon" else token for token in parse(formula, [])]
+    tokens = [1e15 if token == "horizon" else token for token in parse("formula", formula, [])]
     return _core.formula_bounds(tokens, *state)
 
 

@@ -31,7 +31,7 @@ class Built:
 
 class Formula:
     def __init__(self, text):
-        self._text, self._tokens = text, parse(text, [])
+        self._text, self._tokens = text, parse("formula", text, [])
 
     def value(self, t, arm):
         return plain_formula.index(self._text, plain.Arm(arm), t=t)

@@ -42,6 +42,7 @@ class Sampler(ma.Policy):
 POLICIES = [
     *(ma.Thompson(), ma.Thompson(sd=0.5), ma.FindBest(), ma.UCB1(), ma.KLUCB(arms=4)),
     *(ma.IndexPolicy("mean - 5 - 1 / sqrt(t) + 1 / pulls"), Sampler()),
+    ma.IndexPolicy("mean", new_arm="average", initial_pulls=2, recommend="mean"),
 ]
 
 

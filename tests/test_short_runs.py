@@ -35,6 +35,8 @@ POLICIES = [
     ma.KLUCB(arms=4),
     ma.UCB1(arms=4),
     ma.Thompson(arms=4),
+    ma.UCB1(arms=4, initial_pulls=3, recommend="mean"),
+    ma.IndexPolicy("mean", new_arm="average"),
 ]
 NEED_A_SURE_ARM = ma.SuccessRun | ma.TwoTarget | ma.CBT | ma.EmpiricalCBT
 

@@ -22,17 +22,15 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"}
 
 
-def test_an_unfinished_study_of_0_1_0_ends_as_that_release_ended_it(tmp_path, ran):
+def test_an_unfinished_study_of_0_1_0_opens_and_is_not_mixed_with_new_runs(tmp_path, ran):
     out = shutil.copytree(FIXTURES / "unfinished-v1", tmp_path / "out")
-    study = FIXTURES / "unfinished-v1.toml"
-    ma.run_study(study, out, policies={"policy": "greedy"}, replications=1)
-    results = ma.run_study(study, out)
-    assert len(ran) == 24 - 10
-    assert len(list(out.glob("runs/*"))) == 6
-    assert results["clicks"]["Greedy"].regret[:, -1] == pytest.approx([15.6, 8.07, 0.74, 8.24])
-    assert results["beta=1"]["UCBF"].regret[:, -1] == pytest.approx(
-        [114.83060585669809, 90.261061387909, 64.02679542058148, 77.33910206248399], rel=1e-12
-    )
+    study, before = FIXTURES / "unfinished-v1.toml", contents(out)
+    with pytest.raises(ValueError, match=r"recommendation_revision 1 there, 2 here.* 0\.1\.0"):
+        ma.run_study(study, out)
+    assert contents(out) == before
+    results = ma.run_study(study, out, policies={"policy": "greedy"}, replications=1)
+    assert results["clicks"]["Greedy"].regret[:, -1] == pytest.approx([15.6])
+    assert ran == []
 
 
 def test_a_changed_default_keeps_its_results_and_takes_no_more(tmp_path, ran):

@@ -47,6 +47,9 @@ class Chooser {
   // The round in which a new arm joins `arms` others, and is pulled.
   [[nodiscard]] virtual u64 entry(u64 arms) const = 0;
 
+  // How many rounds in a row then go to that arm. Only the last of them has an `update`.
+  [[nodiscard]] virtual u64 initial_pulls() const { return 1; }
+
   // In any other round.
   virtual void choose(u64 round, Choice& arms) = 0;
 

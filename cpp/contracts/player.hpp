@@ -82,7 +82,7 @@ class Player {
   // Called now and then during a long move, with the rounds played.
   virtual void reach(u64 /*round*/) {}
 
-  // `no_arm` leaves it to the caller: the most-pulled arm in a simulation.
+  // `no_arm` leaves it to the caller.
   [[nodiscard]] virtual u32 recommend() const { return no_arm; }
 
   // The round after which it declared its answer, or 0.

@@ -37,6 +37,9 @@ class Policy {
   // How many arms are in play before the first round. Any other enters with its first pull.
   [[nodiscard]] virtual u64 arms_at_start() const { return 0; }
 
+  // For a policy that recommends from the records alone, on any engine. Otherwise `no_arm`.
+  [[nodiscard]] virtual u32 recommend(const Ledger& /*ledger*/) const { return no_arm; }
+
   // How many arms to plan memory for. A policy whose arms depend on luck gives a typical number.
   [[nodiscard]] virtual u64 expected_arms(u64 horizon) const = 0;
 

@@ -1,6 +1,7 @@
 // One replication in progress, whatever the policy, engine and tape.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -58,8 +59,14 @@ class Ledger {
 
   [[nodiscard]] virtual Moments moments(u32 arm, bool with_spread) const = 0;
   [[nodiscard]] virtual ArmSummary record(u32 arm) const = 0;
-  // `no_arm` stands for the most-pulled arm.
+  // `no_arm` stands for the best mean among the arms within one pull of the most.
   [[nodiscard]] virtual Standing standing(u32 recommended) const = 0;
+
+  // How many of its initial pulls the latest arm lacks, once it has had its first.
+  [[nodiscard]] u64 pulls_owed(u64 initial_pulls) const {
+    if (initial_pulls == 1 || arms() == 0) return 0;
+    return initial_pulls - std::min(record(arms() - 1).pulls, initial_pulls);
+  }
 
   // `rewind` takes back every round since `mark`.
   virtual void mark() = 0;
@@ -85,7 +92,7 @@ class Run {
   // Plays on until `round` rounds are done.
   virtual void advance(u64 round) = 0;
 
-  // `no_arm` stands for the most-pulled arm.
+  // `no_arm` leaves it to the policy or the ledger.
   [[nodiscard]] virtual u32 recommend() const { return no_arm; }
 
   // The round in which the policy declared its answer, or 0.

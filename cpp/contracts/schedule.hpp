@@ -14,6 +14,22 @@ struct ArmRecords {
   std::function<Moments(u32)> moments;
 };
 
+// The arm to recommend after this round, or `no_arm` to leave it to the caller.
+using Recommend = std::function<u32(u64 round, const ArmRecords& records)>;
+
+// The index of an untried arm. A round draws a new arm if this exceeds every arm's index. `all` is
+// the record of all the rewards so far, without its spread.
+class NewArm {
+ public:
+  virtual ~NewArm() = default;
+
+  // Whether it changes only as arms enter.
+  [[nodiscard]] virtual bool is_steady() const = 0;
+  virtual double value(u64 round, u64 arms, const Moments& all) = 0;
+  // The most that it can be in these rounds, whatever they pay, if no arm enters.
+  virtual double most(u64 first, u64 last, u64 arms, const Moments& all) = 0;
+};
+
 // How the index of an arm that is not pulled moves within a span.
 enum class Trend : u8 {
   held,       // not at all
@@ -48,6 +64,12 @@ class Schedule {
   // The round in which a new arm joins `arms` others. It rises strictly with `arms`, and only an
   // answer within the open span is binding.
   [[nodiscard]] virtual u64 entry(u64 arms) const = 0;
+
+  // How often an arm is pulled as it enters, before anything else happens.
+  [[nodiscard]] virtual u64 initial_pulls() const { return 1; }
+
+  // Null unless arms also enter by the data.
+  [[nodiscard]] virtual NewArm* new_arm() const { return nullptr; }
 
   // The index in a round of the open span, or in the round after it. Only in a live search, or
   // if it jumps at entries, may it depend on `arms`.

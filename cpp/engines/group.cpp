@@ -139,7 +139,9 @@ class Group {
   void record(const Run& run, const Ledger& member, std::size_t column) {
     if (report_ == nullptr) return;
     const u64 row = member.draws.replication() - job_.first_replication;
-    report_->record(row * job_.times.size() + column, member.standing(run.recommend()));
+    const u32 own = run.recommend();
+    const Standing standing = member.standing(own == no_arm ? policy_.recommend(member) : own);
+    report_->record(row * job_.times.size() + column, standing);
     if (!finished(member)) return;
     report_->stopped[row] = static_cast<i64>(run.stopped());
     if (!report_->final_arms.empty()) report_->final_arms[row] = records(member);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -17,8 +18,10 @@ namespace manyarms {
 template <class Index, class Plan>
 class IndexPlayer final : public LivePlayer {
  public:
-  explicit IndexPlayer(Plan plan)
-      : tournament_(Records{this}, plan.trend() == Trend::held, idle_monitor) {
+  IndexPlayer(Plan plan, Recommend recommend)
+      : recommend_(std::move(recommend)),
+        initial_pulls_(real(plan.initial_pulls())),
+        tournament_(Records{this}, plan.trend() == Trend::held, idle_monitor) {
     spans_.push_back({std::move(plan), 0});
   }
   IndexPlayer(const IndexPlayer&) = delete;
@@ -38,6 +41,7 @@ class IndexPlayer final : public LivePlayer {
   void offer(u32 arm, bool offered) override {
     LivePlayer::offer(arm, offered);
     tournament_.set_present(arm, offered);
+    note_if_short(arm);
   }
 
   void begin(u32 arm, u64 pulls) override {
@@ -48,12 +52,12 @@ class IndexPlayer final : public LivePlayer {
     while (rounds_ > spans_.back().last) spans_.push_back(next_span());
     LivePlayer::begin(arm, pulls);
     count_in_burst(arm, in_burst(arm) + pulls);
-    tournament_.update(arm);
+    refresh(arm);
   }
 
   void cancel(u32 arm) override {
     LivePlayer::cancel(arm);
-    tournament_.update(arm);
+    refresh(arm);
     if (const u64 asked = in_burst(arm); asked > 0) count_in_burst(arm, asked - 1);
     // A span's plan suits its own rounds only, so it goes when they do.
     if (--rounds_ == spans_[spans_.size() - 2].last) spans_.pop_back();
@@ -61,9 +65,19 @@ class IndexPlayer final : public LivePlayer {
 
   void finish(u32 arm, const Outcome& outcome) override {
     LivePlayer::finish(arm, outcome);
-    tournament_.update(arm);
+    refresh(arm);
+    all_.pulls += real(outcome.pulls);
+    all_.sum += outcome.gain;
     ++burst_;
     burst_size_ = 0;
+  }
+
+  [[nodiscard]] u32 recommend() const override {
+    if (!recommend_) return no_arm;
+    const auto on_offer = [this](u32 arm) {
+      return arms()[arm].offered ? arms()[arm].results : Moments{};
+    };
+    return recommend_(rounds_, {static_cast<u32>(arms().size()), on_offer});
   }
 
  private:
@@ -89,8 +103,23 @@ class IndexPlayer final : public LivePlayer {
     u64 last;
   };
 
+  void refresh(u32 arm) {
+    tournament_.update(arm);
+    note_if_short(arm);
+  }
+
+  void note_if_short(u32 arm) {
+    if (initial_pulls_ == 1) return;
+    if (arms()[arm].offered && arms()[arm].trials() < initial_pulls_) {
+      short_.insert(arm);
+    } else {
+      short_.erase(arm);
+    }
+  }
+
   u32 next_arm(bool may_enter) {
     if (arms_in_play() == 0) return no_arm;
+    if (!short_.empty()) return *short_.begin();
     // A span opens for good only with its first trial, so that choosing changes nothing.
     std::optional<Span> coming;
     if (rounds_ == spans_.back().last) coming.emplace(next_span());
@@ -99,6 +128,10 @@ class IndexPlayer final : public LivePlayer {
     const u32 best = tournament_.winner(index);
     if (best == no_arm) return best;
     if (may_enter && plan.entry(arms_in_play()) <= rounds_ + 1) return no_arm;
+    if (NewArm* const untried = may_enter ? plan.new_arm() : nullptr;
+        untried && untried->value(rounds_ + 1, arms_in_play(), all_) > tournament_.value(best)) {
+      return no_arm;
+    }
     if (arms()[best].pending == 0) return best;
     const Contender rival = tournament_.rival(best, index);
     if (rival.arm == no_arm) return best;
@@ -146,6 +179,10 @@ class IndexPlayer final : public LivePlayer {
     return {std::move(plan), last};
   }
 
+  Recommend recommend_;
+  double initial_pulls_;
+  std::set<u32> short_;  // the arms on offer that lack some of their initial pulls
+  Moments all_;          // of every result, without the spread
   std::vector<Share> shares_;
   std::vector<Span> spans_;  // the first has no rounds, and the last is the open one
   Tournament<Index, Records> tournament_;

@@ -8,6 +8,7 @@
 #include "contracts/rewards.hpp"
 #include "contracts/run.hpp"
 #include "contracts/schedule.hpp"
+#include "engines/contender.hpp"
 #include "rewards/pieces.hpp"
 
 namespace manyarms {
@@ -54,16 +55,16 @@ class TapeLedger final : public Ledger {
     const double best = draws.best_mean();
     double regret = 0;
     u32 tried = 0;
-    u32 most_pulled = 0;
     u64 most = 0;
     for (u32 arm = 0; arm < arms(); ++arm) {
       const u64 pulls = tallies[arm].pulls;
       regret += real(pulls) * (best - draws.mean(arm));
       tried += pulls > 0 ? 1 : 0;
-      most_pulled = pulls > most ? arm : most_pulled;
       most = std::max(most, pulls);
     }
-    return {regret, best - draws.mean(recommended == no_arm ? most_pulled : recommended), tried};
+    return {regret,
+            best - draws.mean(recommended == no_arm ? best_of_most_pulled(most) : recommended),
+            tried};
   }
 
   void mark() override {
@@ -91,6 +92,16 @@ class TapeLedger final : public Ledger {
   std::vector<Tally> tallies;
 
  private:
+  [[nodiscard]] u32 best_of_most_pulled(u64 most) const {
+    const u64 least = std::max<u64>(most, 2) - 1;
+    Contender best{lowest_level, no_arm};
+    for (u32 arm = 0; arm < arms(); ++arm) {
+      const Tally& tally = tallies[arm];
+      if (tally.pulls >= least) best = std::max(best, {tally.sum() / real(tally.pulls), arm});
+    }
+    return best.arm;
+  }
+
   const RunMonitor* monitor_;
   std::vector<Tally> marked_;
   u64 marked_round_ = 0;

@@ -20,19 +20,23 @@ class Lockstep final : public Run {
       ledgers_[lane] = &dynamic_cast<TapeLedger<Tape>&>(lanes_[lane]);
     }
     plan_entry();
+    owed_ = lanes_[0].pulls_owed(chooser_->initial_pulls());
+    chosen_.fill(lanes_.arms() - 1);
   }
 
   void advance(u64 last) override {
     Ledger& first = lanes_[0];
     for (u64 round = first.done + 1; round <= last; ++round) {
       monitor_->check();
-      if (round >= next_entry_) {
+      if (owed_ > 0) {
+        --owed_;
+      } else if (round >= next_entry_) {
         enter();
       } else {
         chooser_->choose(round, chosen_);
       }
       dispatch([this] { pull(); });
-      chooser_->update(chosen_, records_);
+      if (owed_ == 0) chooser_->update(chosen_, records_);
       if (first.trace != nullptr) first.trace[round - 1] = chosen_[0];
       if (round % 64 == 0) monitor_->reach(round * lanes_.count());
     }
@@ -48,6 +52,7 @@ class Lockstep final : public Run {
   void enter() {
     chosen_.fill(lanes_.arms());
     for (std::size_t lane = 0; lane < lanes_.count(); ++lane) ledgers_[lane]->enter();
+    owed_ = chooser_->initial_pulls() - 1;
     plan_entry();
   }
 
@@ -74,6 +79,7 @@ class Lockstep final : public Run {
   Pieces<Tape> pieces_;
   RunMonitor* monitor_;
   u64 next_entry_ = 0;
+  u64 owed_ = 0;  // initial pulls of the latest arm
   alignas(64) Choice chosen_{};
   alignas(64) MomentsBatch records_ = MomentsBatch::of_one_pull();
 };

@@ -47,7 +47,10 @@ class Sweep final : public Step<Index, Tape> {
       this->open_span_if_due();
       // Levels are easier to guess over at most a doubling of time.
       target_ = std::min({round, this->span_end_, 2 * done_ + 16});
-      if (jumps_at_entries_ && next_entry_ == done_ + 1) {
+      if (const u64 owed = this->ledger_.pulls_owed(this->initial_pulls_); owed > 0) {
+        this->take_turn(arms() - 1, std::min(owed, target_ - done_), ReadAll{});
+        monitor_->reach(done_);
+      } else if ((jumps_at_entries_ || this->initial_pulls_ > 1) && next_entry_ <= done_ + 1) {
         this->take_turn(enter(), 1, ReadAll{});
       } else {
         if (jumps_at_entries_) target_ = std::min(target_, next_entry_ - 1);

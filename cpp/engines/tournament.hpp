@@ -73,6 +73,9 @@ class Tournament {
     return nodes_[1].winner;
   }
 
+  // As of the last call to `winner`.
+  double value(u32 arm) { return rate(arm).value; }
+
   // The best of the arms other than `arm`, as of the last call to `winner`. An `index` from a later
   // round gives a bound on the best of them in all the rounds until then.
   Contender rival(u32 arm, const Index& index) {

@@ -61,13 +61,20 @@ Interval FormulaIndex::lead(const Duel& duel) const {
   return range;
 }
 
+std::string in_words(u32 arm, const Moments& record) {
+  std::ostringstream words;
+  words.precision(15);
+  words << "arm " << arm << ", with mean = " << record.mean()
+        << ", variance = " << variance_of(record) << ", pulls = " << whole(record.pulls);
+  return words.str();
+}
+
 void FormulaIndex::refuse(u32 arm, const Moments& record) const {
   const Formula& formula = *workspace->formula;
   const u64 round = whole(exploration);
   std::ostringstream message;
   message.precision(15);
-  message << "the formula gives NaN for arm " << arm << ", with mean = " << record.mean()
-          << ", variance = " << variance_of(record) << ", pulls = " << whole(record.pulls);
+  message << "the formula gives NaN for " << in_words(arm, record);
   if (formula.uses(Variable::t)) message << ", t = " << whole(formula.t_in(round));
   if (formula.uses(Variable::arms))
     message << ", arms = " << (arms > 0 ? arms : formula.arms_in(round));

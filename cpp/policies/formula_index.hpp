@@ -63,6 +63,9 @@ struct FormulaWorkspace {
   std::vector<std::pair<Evaluator, Evaluator>> ladder;
 };
 
+// For an error message.
+std::string in_words(u32 arm, const Moments& record);
+
 class FormulaAbove;
 
 struct FormulaIndex {

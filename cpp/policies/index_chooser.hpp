@@ -31,6 +31,7 @@ class IndexChooser final : public Chooser {
   }
 
   [[nodiscard]] u64 entry(u64 arms) const override { return plan_.entry(arms); }
+  [[nodiscard]] u64 initial_pulls() const override { return plan_.initial_pulls(); }
   [[nodiscard]] bool reads_spread() const override { return with_spread_; }
 
   void choose(u64 round, Choice& arms) override {

@@ -20,13 +20,18 @@ class IndexPolicy final : public Policy {
 
  public:
   // A `formula` that equals the index, apart from rounding, makes lockstep quicker.
-  IndexPolicy(std::function<Plan()> make_plan, std::shared_ptr<const Formula> formula)
-      : make_plan_(std::move(make_plan)), formula_(std::move(formula)) {}
+  // Where the rounds in which arms enter are `unplanned`, only the step engine can follow them.
+  IndexPolicy(std::function<Plan()> make_plan, std::shared_ptr<const Formula> formula,
+              Recommend recommend = {}, bool unplanned = false)
+      : make_plan_(std::move(make_plan)),
+        formula_(std::move(formula)),
+        recommend_(std::move(recommend)),
+        unplanned_(unplanned) {}
 
   [[nodiscard]] std::unique_ptr<Run> start(const Setup& setup, Ledger& ledger) const override {
     auto plan = std::make_unique<Plan>(make_plan_());
     const bool stepwise =
-        setup.engine == Engine::step || plan->trend() == Trend::irregular ||
+        setup.engine == Engine::step || unplanned_ || plan->trend() == Trend::irregular ||
         (plan->jumps_at_entries() && !few_entries(setup.expected_arms, setup.horizon));
     return with_tape(setup.reservoir->rewards,
                      [&]<class Tape>(std::type_identity<Tape>) -> std::unique_ptr<Run> {
@@ -37,7 +42,7 @@ class IndexPolicy final : public Policy {
                      });
   }
 
-  [[nodiscard]] bool has_chooser() const override { return !Plan::follows_data; }
+  [[nodiscard]] bool has_chooser() const override { return !Plan::follows_data && !unplanned_; }
   [[nodiscard]] InLockstep in_lockstep(const Ledger& /*ledger*/) const override {
     return has_chooser() ? InLockstep::if_quicker : InLockstep::no;
   }
@@ -49,17 +54,25 @@ class IndexPolicy final : public Policy {
     }
   }
 
+  [[nodiscard]] u32 recommend(const Ledger& ledger) const override {
+    if (!recommend_) return no_arm;
+    return recommend_(ledger.done,
+                      {ledger.arms(), [&](u32 arm) { return ledger.moments(arm, true); }});
+  }
+
   [[nodiscard]] u64 expected_arms(u64 horizon) const override {
     return make_plan_().expected_arms(horizon);
   }
 
   [[nodiscard]] std::unique_ptr<Player> player(const PlayerSetup& /*setup*/) const override {
-    return std::make_unique<IndexPlayer<Index, Plan>>(make_plan_());
+    return std::make_unique<IndexPlayer<Index, Plan>>(make_plan_(), recommend_);
   }
 
  private:
   std::function<Plan()> make_plan_;
   std::shared_ptr<const Formula> formula_;
+  Recommend recommend_;
+  bool unplanned_;
 };
 
 template <class Plan>

@@ -69,6 +69,9 @@ def formula(
     held: bool = False,
     horizon: int | None = None,
     supply: int | None = None,
+    new_arm: Sequence[float | str] = [],
+    initial_pulls: int = 1,
+    recommend: Sequence[float | str] = [],
 ) -> Policy: ...
 def imoss(*, growth: float, held: bool) -> Policy: ...
 def klair(*, growth: float | None) -> Policy: ...

@@ -35,6 +35,7 @@ class ReservoirDescription(Stored):
 class Revisions(Stored):
     policy: int
     rewards: int
+    recommendation: int = 1
 
 
 class StudyPlace(Stored):

@@ -11,6 +11,8 @@ MAX_LENGTH = 1000
 MAX_OPERATIONS = 200
 
 VARIABLES = ("mean", "variance", "pulls", "t", "arms", "horizon")
+NEW_ARM_VARIABLES = ("average", "t", "arms", "horizon")
+_EXAMPLES = {"formula": "mean + sqrt(2 * log(t) / pulls)", "new_arm": "0.9", "recommend": "mean"}
 #: With the number of arguments. min and max also take more.
 FUNCTIONS = {"sqrt": 1, "log": 1, "exp": 1, "abs": 1, "min": 2, "max": 2, "kl_upper": 2}
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
@@ -19,46 +21,44 @@ _GRAMMAR = f"a formula has only numbers, names, + - * / **, brackets and {', '.j
 Token = str | float
 
 
-def parse(formula: object, parameters: Collection[str]) -> list[Token]:
+def parse(name: str, formula: object, parameters: Collection[str]) -> list[Token]:
     """Its numbers, names, operators and functions, in postfix order.
 
-    Every parameter must be used.
+    ``name`` is the setting that holds it: formula, new_arm or recommend.
     """
     if not isinstance(formula, str):
-        raise TypeError(
-            f"formula must be text such as 'mean + sqrt(2 * log(t) / pulls)', not {formula!r:.60}"
-        )
+        raise TypeError(f"{name} must be text such as {_EXAMPLES[name]!r}, not {formula!r:.60}")
     if len(formula) > MAX_LENGTH:
-        raise ValueError(f"formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}")
-    for name in parameters:
-        if name in VARIABLES or name in FUNCTIONS:
+        raise ValueError(f"{name} has {len(formula):,} characters; the limit is {MAX_LENGTH:,}")
+    variables = NEW_ARM_VARIABLES if name == "new_arm" else VARIABLES
+    for word in parameters:
+        if word in variables or word in FUNCTIONS:
             raise ValueError(
-                f"{name} has its own meaning in a formula, so it cannot be a parameter"
+                f"{word} has its own meaning in a formula, so it cannot be a parameter"
             )
-        if keyword.iskeyword(name):
-            raise ValueError(f"Python reserves the word {name}, so give the parameter another name")
-    tokens = _Reader(formula, parameters).tokens()
-    for name in parameters:
-        if name not in tokens:
-            raise ValueError(
-                f"{name!r:.60} is not used in the formula, and is not growth, arms or held"
-            )
-    return tokens
+        if keyword.iskeyword(word):
+            raise ValueError(f"Python reserves the word {word}, so give the parameter another name")
+    return _Reader(name, formula, variables, parameters).tokens()
 
 
 class _Reader:
-    def __init__(self, formula: str, parameters: Collection[str]) -> None:
+    def __init__(
+        self, name: str, formula: str, variables: Collection[str], parameters: Collection[str]
+    ) -> None:
+        self._name, self._variables = name, variables
         self._text = re.sub(r"\s", " ", formula).strip()
         # Python's parser takes letters that look alike, such as µ and μ, for one.
-        self._parameters = {unicodedata.normalize("NFKC", name): name for name in parameters}
+        self._parameters = {unicodedata.normalize("NFKC", word): word for word in parameters}
 
     def tokens(self) -> list[Token]:
         if not self._text:
-            raise ValueError("formula is empty")
+            raise ValueError(f"{self._name} is empty")
         if stray := re.search(r"[^\w .+\-*/(),]", self._text):
             advice = "write a power as **" if stray[0] == "^" else _GRAMMAR
             self._refuse(stray.start(), f"{stray[0]!a} is not allowed: {advice}")
-        too_large = ValueError(f"formula has more than the limit of {MAX_OPERATIONS} operations")
+        too_large = ValueError(
+            f"{self._name} has more than the limit of {MAX_OPERATIONS} operations"
+        )
         try:
             tree = ast.parse(self._text, mode="eval").body
         except SyntaxError as error:
@@ -95,10 +95,10 @@ class _Reader:
     def _known_name(self, node: ast.expr, name: str) -> str:
         if name in FUNCTIONS:
             self._refuse(node, f"{name} is a function, so write {name}(...)")
-        if name not in VARIABLES and name not in self._parameters:
+        if name not in self._variables and name not in self._parameters:
             self._refuse(
                 node,
-                f"{name} is neither a variable ({', '.join(VARIABLES)}) nor a parameter: "
+                f"{name} is neither a variable ({', '.join(self._variables)}) nor a parameter: "
                 f"to make it one, give {name}=...",
             )
         return self._parameters.get(name, name)
@@ -115,7 +115,7 @@ class _Reader:
         if isinstance(place, ast.expr):  # which counts bytes
             place = len(self._text.encode()[: place.col_offset].decode())
         rest = f"at {self._text[place : place + 20]!r}" if place < len(self._text) else "its end"
-        raise ValueError(f"formula, character {place + 1} ({rest}): {problem}") from None
+        raise ValueError(f"{self._name}, character {place + 1} ({rest}): {problem}") from None
 
 
 def _operations(node: ast.AST) -> int:

@@ -1,5 +1,6 @@
 """Index policies that are a formula: the user's own, and the usual baselines."""
 
+import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,46 +9,78 @@ from typing import Any, ClassVar, Self
 from manyarms import _core
 from manyarms._util import checks
 from manyarms.policies.arrivals import GrowthOrArms
-from manyarms.policies.base import Problem, setting
+from manyarms.policies.base import BuiltIn, Problem, setting
 from manyarms.policies.formula_text import Token, parse
 
 _weight = partial(checks.number, at_least=0, at_most=1e100)
 
 
+def _formula_text(name: str, value: object) -> str:
+    """A flag or a study file gives a constant formula as a number."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return str(value) if is_number else checks.text(name, value)
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
-class _FormulaPolicy(GrowthOrArms):
+class FromFormulas(BuiltIn, listed=False):
+    """A policy whose index is a formula."""
+
     formula: ClassVar[str]
 
-    held: bool = setting(checks.flag, False)
+    initial_pulls: int | None = setting(checks.count)
+    recommend: str | None = setting(_formula_text)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._tokens()
 
     def _parameters(self) -> Mapping[str, float]:
         return {}
 
-    def _tokens(self) -> list[Token]:
-        return parse(self.formula, self._parameters())
+    def _tokens(self) -> dict[str, list[Token]]:
+        """Of each formula that it has, by its setting."""
+        texts = {name: getattr(self, name, None) for name in ("formula", "new_arm", "recommend")}
+        return {name: parse(name, text, self._parameters()) for name, text in texts.items() if text}
+
+    def _uses(self, name: str) -> bool:
+        return any(name in tokens for tokens in self._tokens().values())
 
     @property
     def uses_horizon(self) -> bool:
-        return "horizon" in self._tokens()
+        return self._uses("horizon")
 
     @property
     def why_not_live(self) -> str | None:  # type: ignore[override]
-        return "it must know the horizon" if self.uses_horizon else None
+        return "it must know the horizon" if self._uses("horizon") else None
 
     def to_live(self, problem: Problem) -> _core.Policy:
         # A live search may outlast its budget, so the core must not count on one.
         return super().to_live(replace(problem, horizon=None))
 
-    def to_core(self, problem: Problem) -> _core.Policy:
+    def _compile(self, problem: Problem, arrivals: _core.Arrivals, held: bool) -> _core.Policy:
         values = {"horizon": problem.horizon or 0, **self._parameters()}
+        formulas = {
+            name: [float(values[token]) if token in values else token for token in tokens]
+            for name, tokens in self._tokens().items()
+        }
         return _core.formula(
-            tokens=[float(values[token]) if token in values else token for token in self._tokens()],
-            arrivals=self.arrivals(),
-            held=self.held,
+            tokens=formulas.pop("formula"),
+            arrivals=arrivals,
+            held=held,
             bounded=problem.bounded,
             horizon=problem.horizon,
             supply=problem.supply,
+            initial_pulls=self.initial_pulls or 1,
+            **formulas,
         )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class _FormulaPolicy(FromFormulas, GrowthOrArms):
+    held: bool = setting(checks.flag, False)
+
+    def to_core(self, problem: Problem) -> _core.Policy:
+        return self._compile(problem, self.arrivals(), self.held)
 
 
 def _named_numbers(name: str, pairs: Any) -> tuple[tuple[str, float], ...]:
@@ -58,8 +91,7 @@ def _named_numbers(name: str, pairs: Any) -> tuple[tuple[str, float], ...]:
 class IndexPolicy(_FormulaPolicy):
     """Pull the arm for which a formula is largest, and the earliest such arm on a tie.
 
-    Each arm is pulled once as it enters. The formula runs in the core, which derives from it the
-    bounds that let it skip rewards.
+    The formula runs in the core, which derives from it the bounds that let it skip rewards.
 
     Parameters
     ----------
@@ -75,8 +107,16 @@ class IndexPolicy(_FormulaPolicy):
         arms of a finite reservoir, and otherwise a growth of 0.5.
     held
         Take ``t`` at the next power of two, which is faster.
+    new_arm
+        The index of an untried arm, as a formula in ``t``, ``arms``, ``horizon`` and ``average``,
+        the mean of all rewards so far. A round draws a new arm if it exceeds every arm's index.
+        Without ``growth`` or ``arms``, arms enter in no other way.
+    initial_pulls
+        How often each arm is pulled as it enters, before its index counts. By default, once.
+    recommend
+        A formula like the index, whose largest value names the arm to recommend.
     **parameters
-        A number for each other name in the formula.
+        A number for each other name in the formulas.
 
     Examples
     --------
@@ -87,6 +127,7 @@ class IndexPolicy(_FormulaPolicy):
     """
 
     formula: str = field(metadata={"check": checks.text})  # type: ignore[misc]
+    new_arm: str | None = setting(_formula_text)
     parameter_values: tuple[tuple[str, float], ...] = setting(_named_numbers, ())
 
     def __init__(
@@ -97,17 +138,36 @@ class IndexPolicy(_FormulaPolicy):
         growth: float | None = None,
         arms: int | None = None,
         held: bool = False,
+        new_arm: str | None = None,
+        initial_pulls: int | None = None,
+        recommend: str | None = None,
         **parameters: float,
     ) -> None:
-        parse(formula, parameters)
+        parse("formula", formula, parameters)
         vars(self).update(
             formula=formula,
             growth=growth,
             arms=arms,
             held=held,
+            new_arm=new_arm,
+            initial_pulls=initial_pulls,
+            recommend=recommend,
             parameter_values=parameters.items(),
         )
         self.__post_init__()
+        for name in parameters:
+            if not self._uses(name):
+                raise ValueError(f"{name!r:.60} is not used in a formula, and is not a setting")
+
+    @property
+    def _draws_only_by_data(self) -> bool:
+        return self.new_arm is not None and self.growth is None and self.arms is None
+
+    def resolve_for(self, problem: Problem) -> Self:
+        return self if self._draws_only_by_data else super().resolve_for(problem)
+
+    def arrivals(self) -> _core.Arrivals:
+        return _core.Arrivals.fixed(1) if self._draws_only_by_data else super().arrivals()
 
     def _parameters(self) -> Mapping[str, float]:
         return dict(self.parameter_values)
@@ -141,7 +201,7 @@ class UCB1(_Weighted):
 
     Parameters
     ----------
-    growth, arms, held
+    growth, arms, held, initial_pulls, recommend
         As for `IndexPolicy`.
     weight
         How much it explores.
@@ -164,7 +224,7 @@ class MOSS(_Weighted):
 
     Parameters
     ----------
-    growth, arms, held
+    growth, arms, held, initial_pulls, recommend
         As for `IndexPolicy`.
     weight
         How much it explores.
@@ -185,7 +245,7 @@ class KLUCB(_FormulaPolicy):
 
     Parameters
     ----------
-    growth, arms, held
+    growth, arms, held, initial_pulls, recommend
         As for `IndexPolicy`.
 
     Examples

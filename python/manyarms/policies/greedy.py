@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from manyarms import _core
-from manyarms.policies.base import BuiltIn, Problem, arm_count, positive, setting
+from manyarms.policies.base import Problem, arm_count, positive, setting
+from manyarms.policies.formulas import FromFormulas
 from manyarms.policies.roots import ceil_power
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Greedy(BuiltIn):
+class Greedy(FromFormulas):
     """Pull each of a fixed number of arms once, then always the one with the best mean.
 
     Parameters
@@ -20,6 +21,8 @@ class Greedy(BuiltIn):
         of a finite reservoir.
     beta
         By default, the reservoir's.
+    initial_pulls, recommend
+        As for `IndexPolicy`.
 
     References
     ----------
@@ -33,12 +36,14 @@ class Greedy(BuiltIn):
     Greedy(arms=100, beta=1)
     """
 
+    formula = "mean"
+
     arms: int | None = setting(arm_count)
     beta: float | None = setting(positive)
 
     @property
     def uses_horizon(self) -> bool:
-        return self.arms is None
+        return self.arms is None or super().uses_horizon
 
     def resolve_for(self, problem: Problem) -> Self:
         if self.arms is not None:
@@ -53,5 +58,4 @@ class Greedy(BuiltIn):
 
     def to_core(self, problem: Problem) -> _core.Policy:
         assert self.arms is not None
-        arrivals = _core.Arrivals.fixed(self.arms)
-        return _core.formula(tokens=["mean"], arrivals=arrivals, bounded=problem.bounded)
+        return self._compile(problem, _core.Arrivals.fixed(self.arms), False)

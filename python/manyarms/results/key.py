@@ -25,6 +25,7 @@ def run_key(metadata: Mapping[str, Any], times: NDArray[np.int64], keep_arms: bo
         "keep_arms": keep_arms,
         "policy_revision": metadata["revisions"]["policy"],
         "rewards_revision": metadata["revisions"]["rewards"],
+        "recommendation_revision": metadata["revisions"].get("recommendation", 1),
     }
 
 

@@ -22,6 +22,8 @@ from manyarms.simulation.progress import Report, ignore, part
 from manyarms.simulation.python_policy import compile_python
 
 MAX_THREADS = 1024
+#: Raised by any change to the rule for a policy that recommends no arm itself.
+RECOMMENDATION_REVISION = 2
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ class Job:
             "revisions": {
                 "policy": self.policy.revision if isinstance(self.policy, BuiltIn) else 1,
                 "rewards": self.reservoir.revision,
+                "recommendation": RECOMMENDATION_REVISION,
             },
             "uses_horizon": self.uses_horizon,
             "across_horizons": self.across_horizons,

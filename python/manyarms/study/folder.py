@@ -148,9 +148,8 @@ class Folder:
         row = self.parts[reservoir]
         unfinished = any(parts.missing for parts in row.values())
         for name, parts in row.items():
-            # Policies are compared on the same rewards, so a change to those closes the whole row.
-            if parts.rewards_change is not None and unfinished:
-                change, renamed = parts.rewards_change, f"the reservoir {reservoir!r}"
+            if parts.shared_change is not None and unfinished:
+                change, renamed = parts.shared_change, f"the reservoir {reservoir!r}"
             elif parts.policy_change is not None and parts.missing:
                 change, renamed = parts.policy_change, f"the policy {name!r}"
             else:

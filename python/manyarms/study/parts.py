@@ -17,7 +17,8 @@ from manyarms.simulation.job import Job
 
 #: What a study states of a run. The rest of its key can also depend on the release.
 _STATED = ("reservoir", "policy", "seed", "horizon", "across_horizons", "checkpoints", "keep_arms")
-_REWARDS = ("tape_version", "rewards_revision")
+#: What all the policies that are compared on a reservoir must share.
+_SHARED = ("tape_version", "rewards_revision", "recommendation_revision")
 _REMEDY = "remove it, and they will run again"
 
 
@@ -28,7 +29,7 @@ class Parts:
     ----------
     missing
         Those of the first ``count`` replications that have not run.
-    policy_change, rewards_change
+    policy_change, shared_change
         Why this release would not repeat the replications that are here, or None if it would.
     package_version
         The release that began them, or None if there are none.
@@ -40,7 +41,7 @@ class Parts:
         self._key = run_key(self._metadata, job.times, job.keep_arms)
         self.package_version: str | None = None
         self.policy_change: str | None = None
-        self.rewards_change: str | None = None
+        self.shared_change: str | None = None
         self._loaded = {held: self._load(held) for held in self._held()}
         gaps, reached = [], 0
         for held in self._loaded:
@@ -50,7 +51,7 @@ class Parts:
 
     @property
     def repeatable(self) -> bool:
-        return self.policy_change is None and self.rewards_change is None
+        return self.policy_change is None and self.shared_change is None
 
     def stored(self, start: int, stop: int) -> list[range]:
         """The finished replications that lie from ``start`` to ``stop`` after the first of them."""
@@ -108,13 +109,13 @@ class Parts:
     def _load(self, replications: range) -> Result:
         part = _load_part(path := self._path(replications))
         key = part.key()
-        changes = _policy_change(key, self._key), difference(key, self._key, _REWARDS)
+        changes = _policy_change(key, self._key), difference(key, self._key, _SHARED)
         if self.package_version is None:
             self.package_version = part.metadata["package_version"]
-            self.policy_change, self.rewards_change = changes
+            self.policy_change, self.shared_change = changes
         if not (
             _fits(key, self._key, self._given)
-            and changes == (self.policy_change, self.rewards_change)
+            and changes == (self.policy_change, self.shared_change)
             and part.metadata.get("first_replication") == replications.start
             and part.replications == len(replications)
         ):
