@@ -222,10 +222,27 @@ def processes():
     ids=["distribution", "pool", "rewards", "list"],
 )
 def test_a_reservoir_that_changes_on_its_way_to_a_worker_is_refused(processes, make, top):
-    with pytest.raises(RuntimeError, match=r"gives other values than here\. Pickling"):
+    with pytest.raises(RuntimeError, match=r"on a worker on .* pickling may have changed it"):
         ma.simulate(ma.KLAIR(), make(Changing(top)), 100, executor=processes)
     job = ma.KLAIR(), make(Changing(0.25)), 100
     assert_same(ma.simulate(*job, rng=1, executor=processes), ma.simulate(*job, rng=1))
+
+
+class Failing(Changing):
+    """It fails on a worker, as a function does that reads a global set under the main guard."""
+
+    def __reduce__(self):
+        return Failing, (None,)
+
+    def ppf(self, shares):
+        if self.top is None:
+            raise NameError("name 'SCALE' is not defined")
+        return self.top * shares
+
+
+def test_an_error_in_the_users_code_on_a_worker_is_passed_on(processes):
+    with pytest.raises(RuntimeError, match=r"fails with NameError.*SCALE"):
+        ma.simulate(ma.KLAIR(), ma.DistributionReservoir(Failing()), 100, executor=processes)
 
 
 @pytest.mark.skipif(not hasattr(stats, "truncate"), reason="needs SciPy 1.15")

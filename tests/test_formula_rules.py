@@ -155,6 +155,7 @@ def test_flags_studies_and_files_give_the_same_run(tmp_path):
         ma.IndexPolicy("mean", new_arm="0.9", recommend="pulls"),
         ma.IndexPolicy(BOUND, new_arm="1 - (1 - average) / 2", recommend="mean * pulls"),
         ma.UCB1(growth=0.5, initial_pulls=4, recommend="mean"),
+        ma.UCBAIR(growth=0.5, recommend="variance"),
         ma.Greedy(arms=9, initial_pulls=5, recommend="-mean"),
     ],
 )

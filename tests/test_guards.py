@@ -186,7 +186,7 @@ def test_many_replications_that_each_start_slowly_are_announced(monkeypatch, cap
         done, begun = divmod(now / 36, 1)
         return (done + begun**2) / 1000
 
-    hours = re.search(r"about (\S+) hours", announcement(monkeypatch, capsys, share_at, 150))[1]
+    hours = re.search(r"about (\S+) hours", announcement(monkeypatch, capsys, share_at, 250))[1]
     assert float(hours) == pytest.approx(10, rel=0.2)
 
 

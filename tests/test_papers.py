@@ -53,10 +53,14 @@ def test_carpentier_and_valko():
         return script["before_clipping"](result)
 
     for beta, theirs in enumerate((0.066, 0.289, 0.629), 1):
-        curves = gaps(ma.UCBF(), beta, script["STUDY"]["horizon"], 20).simple_regret
+        curves = gaps(
+            script["STUDY"]["policies"]["UCBF"], beta, script["STUDY"]["horizon"], 20
+        ).simple_regret
         averages = SimpleNamespace(simple_regret=curves.mean(axis=1, keepdims=True))
         assert_agrees(averages, "simple_regret", theirs, runs=100)
-    assert_agrees(gaps(ma.UCBF(), 3, 8000, 80), "simple_regret", 0.489, runs=100)
+    assert_agrees(
+        gaps(script["STUDY"]["policies"]["UCBF"], 3, 8000, 80), "simple_regret", 0.489, runs=100
+    )
     assert_agrees(gaps(ma.SiRI(), 2, 1e4, 100), "simple_regret", 0.152, runs=100)
     assert gaps(ma.SiRI(), 1, 1e4, 100).estimate("simple_regret").low[-1] > 0.034
     assert gaps(ma.SiRI(), 3, 1e4, 100).estimate("simple_regret").low[-1] > 0.201

@@ -6,7 +6,7 @@ A fault at a tie shows in one run of a hundred or fewer, so a few long runs woul
 import numpy as np
 import plain
 import pytest
-from engine_support import assert_follows, example, on_engine, table
+from engine_support import assert_engines_agree, assert_follows, example, on_engine, table
 from study_support import EXAMPLES, assert_same
 
 import manyarms as ma
@@ -67,3 +67,19 @@ def test_every_engine_makes_the_pulls_of_the_definition(policy, reservoir):
 )
 def test_klair_where_arms_that_never_paid_tie_with_the_level(reservoir, seed):
     assert_follows(ma.KLAIR(), plain.klair, reservoir, 1024, seed)
+
+
+WANT_MANY_ARMS = [
+    *(ma.UCBV(arms=300, exploration=exploration) for exploration in ("held", "log", "loglog")),
+    ma.UCBF(growth=1, exploration="log"),
+    ma.UCBAIR(growth=1, exploration="loglog"),
+    ma.IMOSS(growth=1),
+    ma.KLAIR(growth=1),
+    *(kind(arms=300) for kind in (ma.UCB1, ma.MOSS, ma.KLUCB, ma.Greedy, ma.Thompson)),
+    ma.UCB1(growth=1, initial_pulls=2),
+]
+
+
+@pytest.mark.parametrize("policy", WANT_MANY_ARMS, ids=repr)
+def test_the_engines_agree_where_a_policy_wants_more_arms_than_there_are(policy):
+    assert_engines_agree(policy, ma.FiniteReservoir([0.6, 0.5, 0.4]), 400, replications=100)

@@ -266,12 +266,11 @@ def test_names_stay_text_in_file_names_and_the_summary(study, out):
     assert cells >= {"'=1+1", "'@a", "$x$", "../x", r"a\x1b[2J\nb", "é,\"'"}
 
 
-def test_a_folder_of_version_1_resumes(out, ran):
+def test_a_folder_of_version_1_gives_its_results(out, ran):
     shutil.copytree(FIXTURES / "study-v1", out)
-    results = ma.run_study(FIXTURES / "study-v1.toml", out, replications=4)["uniform"]
-    assert ran == [3, 3]
-    for name, old in ma.load(FIXTURES / "study-v1" / "1-uniform.npz").items():
-        assert (results[name].regret[:3] == old.regret).all()
+    results = ma.run_study(FIXTURES / "study-v1.toml", out)["uniform"]
+    assert ran == []
+    assert_same(results, ma.load(FIXTURES / "study-v1" / "1-uniform.npz"))
 
 
 def test_a_figure_of_fewer_runs_does_not_stay_beside_the_new_results(study, out):

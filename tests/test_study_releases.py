@@ -37,7 +37,7 @@ def test_a_changed_default_keeps_its_results_and_takes_no_more(tmp_path, ran):
     out = shutil.copytree(FIXTURES / "changed-v1", tmp_path / "out")
     study, old = FIXTURES / "changed-v1.toml", ma.load(out / "1-beta-2.npz")
     before = contents(out)
-    with pytest.raises(ValueError, match=r"arms 200 there, 35 here.*new name.*manyarms 0\.1\.0"):
+    with pytest.raises(ValueError, match=r"new name.*manyarms 0\.1\.0"):
         ma.run_study(study, out, replications=3)
     assert contents(out) == before
 
@@ -48,9 +48,8 @@ def test_a_changed_default_keeps_its_results_and_takes_no_more(tmp_path, ran):
     assert (out / "summary.csv").read_bytes() == before[out / "summary.csv"]
     assert (out / "1-beta-2.regret.svg").exists()
 
-    renamed = [{"policy": "greedy"}, {"policy": "greedy", "name": "new"}]
-    both = ma.run_study(study, out, policies=renamed)["beta=2"]
-    assert [result.policy.arms for result in both.values()] == [200, 35]
+    renamed = ma.run_study(study, out, reservoirs={"name": "new", "beta": 2})["new"]
+    assert renamed["Greedy"].policy.arms == 35
 
 
 def test_a_folder_and_a_result_of_version_2_open(tmp_path, ran):
@@ -58,9 +57,8 @@ def test_a_folder_and_a_result_of_version_2_open(tmp_path, ran):
     old = ma.load(out / "1-uniform.npz")
     assert old["UCBF growth=0.25"].across_horizons
     assert list(old.to_frame())[-1] == "growth"
-    new = ma.run_study(FIXTURES / "study-v2.toml", out, replications=3)["uniform"]
-    assert ran == [2] * 3 * 2  # each job is run, and then each of its two horizons
-    assert (new["UCBF growth=0.5"].regret[:2] == old["UCBF growth=0.5"].regret).all()
+    assert_same(ma.run_study(FIXTURES / "study-v2.toml", out)["uniform"], old)
+    assert ran == []
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])
@@ -93,21 +91,13 @@ def test_a_folder_of_version_3_resumes_and_a_later_one_is_refused(tmp_path, ran)
         ma.run_study(FIXTURES / "study-v3.toml", out)
 
 
-def test_a_python_policy_that_0_2_0_ran_is_checked_and_resumed(tmp_path, ran, monkeypatch):
+def test_a_python_policy_that_0_2_0_ran_gives_its_results(tmp_path, ran):
     out = shutil.copytree(FIXTURES / "python-v2", tmp_path / "out")
-    study, before = STUDY | {"policies": {"mine": Alternate()}}, contents(out)
-    monkeypatch.setattr("manyarms.study.run.REPLAY_SECONDS", 1e9)
-    with monkeypatch.context() as patch:
-        patch.setattr(Alternate, "recommend", lambda self: self.arms - 1)
-        with pytest.raises(ValueError, match="no longer repeats"):
-            ma.run_study(study, out, checkpoints=1)
-    assert contents(out) == before
-    ran.clear()
-    result = ma.run_study(study, out, checkpoints=1, replications=3)["arms"]["mine"]
-    assert ran == [0, 1, 2]
-    assert_same(
-        result, ma.simulate(Alternate(), UNIFORM, 100, checkpoints=1, replications=3, rng=1)
-    )
+    study = STUDY | {"policies": {"mine": Alternate()}}
+    result = ma.run_study(study, out, checkpoints=1)["arms"]["mine"]
+    assert ran == []
+    fresh = ma.simulate(Alternate(), UNIFORM, 100, checkpoints=1, replications=2, rng=1)
+    assert result.regret.tolist() == fresh.regret.tolist()
 
 
 def test_runs_of_an_earlier_revision_load_though_they_cannot_be_replayed(
@@ -133,6 +123,7 @@ def test_another_package_version_resumes(tmp_path, ran, monkeypatch):
     [
         ("manyarms.UCBAIR.revision", "policy_revision", False),
         ("manyarms.Bernoulli.revision", "rewards_revision", True),
+        ("manyarms.simulation.job.RECOMMENDATION_REVISION", "recommendation_revision", True),
         ("manyarms._core.TAPE_VERSION", "tape_version", True),
     ],
 )

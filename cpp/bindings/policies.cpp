@@ -26,7 +26,8 @@ void bind_policies(py::module_& module) {
              "new_arm"_a = Postfix(), "initial_pulls"_a = 1, "recommend"_a = Postfix());
   module.def("imoss", &make_imoss, named, "growth"_a, "held"_a);
   module.def("klair", &make_klair, named, "growth"_a);
-  module.def("ucbv", &make_ucbv, named, "arrivals"_a, "held"_a, "log"_a, "values"_a);
+  module.def("ucbv", &make_ucbv, named, "arrivals"_a, "held"_a, "log"_a, "values"_a,
+             "recommend"_a = Postfix());
 }
 
 }  // namespace manyarms

@@ -121,6 +121,12 @@ class FormulaSchedule final : public Schedule<FormulaIndex> {
 
 }  // namespace
 
+Recommend recommend_by(const Postfix& tokens, u64 initial_pulls) {
+  if (tokens.empty()) return {};
+  const Formula formula(tokens, {.arrivals = Arrivals::fixed(1), .bounded = false, .horizon = {}});
+  return std::bind_front(largest_value, formula, initial_pulls);
+}
+
 std::unique_ptr<Policy> make_formula(const Postfix& tokens, const FormulaSettings& settings,
                                      const FormulaRules& rules) {
   // With no horizon, a formula does not count on the arms entering in known rounds.
@@ -130,14 +136,9 @@ std::unique_ptr<Policy> make_formula(const Postfix& tokens, const FormulaSetting
       rules.new_arm.empty() && (rules.initial_pulls == 1 || settings.arrivals.most() < never);
   const auto formula = std::make_shared<const Formula>(tokens, on_time ? settings : open);
   const auto new_arm = rules.new_arm.empty() ? nullptr : negated_new_arm(rules.new_arm, open);
-  Recommend recommend;
-  if (!rules.recommend.empty()) {
-    open.held = false;
-    recommend = std::bind_front(largest_value, Formula(rules.recommend, open), rules.initial_pulls);
-  }
   return std::make_unique<IndexPolicy<FormulaSchedule>>(
       [=, pulls = rules.initial_pulls] { return FormulaSchedule(formula, new_arm, pulls); },
-      formula, std::move(recommend), !on_time);
+      formula, recommend_by(rules.recommend, rules.initial_pulls), !on_time);
 }
 
 }  // namespace manyarms

@@ -76,9 +76,10 @@ class IndexPolicy final : public Policy {
 };
 
 template <class Plan>
-std::unique_ptr<Policy> index_policy(const Plan& plan,
-                                     std::shared_ptr<const Formula> formula = {}) {
-  return std::make_unique<IndexPolicy<Plan>>([plan] { return plan; }, std::move(formula));
+std::unique_ptr<Policy> index_policy(const Plan& plan, std::shared_ptr<const Formula> formula = {},
+                                     Recommend recommend = {}) {
+  return std::make_unique<IndexPolicy<Plan>>([plan] { return plan; }, std::move(formula),
+                                             std::move(recommend));
 }
 
 }  // namespace manyarms

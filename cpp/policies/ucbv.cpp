@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "policies/arrivals.hpp"
+#include "policies/index_policies.hpp"
 #include "policies/index_policy.hpp"
 #include "policies/ucbv_index.hpp"
 
@@ -49,7 +50,7 @@ class Exploration final : public Schedule<UcbvIndex> {
 };
 
 // mean + sqrt(2 variance E / pulls) + 3 E / pulls
-std::shared_ptr<const Formula> as_formula(const Arrivals& arrivals, bool log) {
+std::shared_ptr<const Formula> as_formula(bool log) {
   const Postfix exploration =
       log ? Postfix{"t", "log"} : Postfix{10.0, "t", "log", "*", "log", 2.0, "*"};
   Postfix tokens{"mean"};
@@ -58,16 +59,18 @@ std::shared_ptr<const Formula> as_formula(const Arrivals& arrivals, bool log) {
     tokens.insert(tokens.end(), exploration.begin(), exploration.end());
     tokens.insert(tokens.end(), rest.begin(), rest.end());
   }
+  // It must hold from round 2 on, since the reservoir may have fewer arms than the policy wants.
   return std::make_shared<Formula>(
-      tokens, FormulaSettings{.arrivals = arrivals, .bounded = false, .horizon = max_horizon});
+      tokens,
+      FormulaSettings{.arrivals = Arrivals::fixed(1), .bounded = false, .horizon = max_horizon});
 }
 
 }  // namespace
 
 std::unique_ptr<Policy> make_ucbv(const Arrivals& arrivals, bool held, bool log,
-                                  std::vector<double> values) {
+                                  std::vector<double> values, const Postfix& recommend) {
   return index_policy(Exploration(arrivals, held, log, std::move(values)),
-                      held ? nullptr : as_formula(arrivals, log));
+                      held ? nullptr : as_formula(log), recommend_by(recommend));
 }
 
 }  // namespace manyarms

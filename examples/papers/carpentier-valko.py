@@ -18,7 +18,7 @@ STUDY = {
     "replications": 300,
     "seed": 1,
     "figures": [],
-    "policies": [ma.SiRI(), ma.UCBF()],
+    "policies": {"SiRI": ma.SiRI(), "UCBF": ma.UCBF(recommend="pulls")},
     "reservoirs": {f"β = {beta}": ma.PowerReservoir(beta, rewards=CLIPPED) for beta in (1, 2, 3)},
 }
 

@@ -104,7 +104,7 @@ def run(
     keep_arms
         Also save each arm's pulls and means.
     threads
-        How many replications run at once (default: one on each core).
+        How many threads to use (default: one for each core).
     scheduler
         The address of a Dask scheduler whose workers will do the work.
     out

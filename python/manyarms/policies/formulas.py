@@ -22,12 +22,9 @@ def _formula_text(name: str, value: object) -> str:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class FromFormulas(BuiltIn, listed=False):
-    """A policy whose index is a formula."""
+class WithFormulas(BuiltIn, listed=False):
+    """An index policy, whose recommendation and perhaps other settings are formulas."""
 
-    formula: ClassVar[str]
-
-    initial_pulls: int | None = setting(checks.count)
     recommend: str | None = setting(_formula_text)
 
     def __post_init__(self) -> None:
@@ -57,12 +54,25 @@ class FromFormulas(BuiltIn, listed=False):
         # A live search may outlast its budget, so the core must not count on one.
         return super().to_live(replace(problem, horizon=None))
 
-    def _compile(self, problem: Problem, arrivals: _core.Arrivals, held: bool) -> _core.Policy:
+    def _for_core(self, problem: Problem) -> dict[str, Any]:
+        """The tokens, with numbers in place of the parameters and the horizon."""
         values = {"horizon": problem.horizon or 0, **self._parameters()}
-        formulas = {
+        return {
             name: [float(values[token]) if token in values else token for token in tokens]
             for name, tokens in self._tokens().items()
         }
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class FormulaIndex(WithFormulas, listed=False):
+    """A policy whose index is a formula."""
+
+    formula: ClassVar[str]
+
+    initial_pulls: int | None = setting(checks.count)
+
+    def _compile(self, problem: Problem, arrivals: _core.Arrivals, held: bool) -> _core.Policy:
+        formulas = self._for_core(problem)
         return _core.formula(
             tokens=formulas.pop("formula"),
             arrivals=arrivals,
@@ -76,7 +86,7 @@ class FromFormulas(BuiltIn, listed=False):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class _FormulaPolicy(FromFormulas, GrowthOrArms):
+class _FormulaPolicy(FormulaIndex, GrowthOrArms):
     held: bool = setting(checks.flag, False)
 
     def to_core(self, problem: Problem) -> _core.Policy:

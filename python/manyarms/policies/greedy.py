@@ -6,12 +6,12 @@ from typing import Self
 
 from manyarms import _core
 from manyarms.policies.base import Problem, arm_count, positive, setting
-from manyarms.policies.formulas import FromFormulas
+from manyarms.policies.formulas import FormulaIndex
 from manyarms.policies.roots import ceil_power
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Greedy(FromFormulas):
+class Greedy(FormulaIndex):
     """Pull each of a fixed number of arms once, then always the one with the best mean.
 
     Parameters

@@ -9,14 +9,8 @@ import numpy as np
 
 from manyarms import _core
 from manyarms._util import checks
-from manyarms.policies.base import (
-    BuiltIn,
-    Problem,
-    arm_count,
-    exponent,
-    positive,
-    setting,
-)
+from manyarms.policies.base import Problem, arm_count, exponent, positive, setting
+from manyarms.policies.formulas import WithFormulas
 from manyarms.policies.roots import ceil_power
 
 Exploration = str | float | Sequence[float] | Callable[[int], float]
@@ -51,7 +45,7 @@ def _exploration(name: str, value: Any) -> Exploration:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class _UcbvIndex(BuiltIn):
+class _UcbvIndex(WithFormulas):
     exploration: Exploration = setting(_exploration, "held")
 
     def _arrivals(self, problem: Problem) -> _core.Arrivals:
@@ -64,6 +58,7 @@ class _UcbvIndex(BuiltIn):
             held=named in (None, "held"),
             log=named == "log",
             values=[] if named else np.ravel(np.asarray(self.exploration)).tolist(),
+            **self._for_core(problem),
         )
 
 
@@ -113,6 +108,8 @@ class UCBAIR(_Growing):
         2·ln(10·ln T), a number is itself, and a non-decreasing function f is f(T), which may
         also be given as the list f(2), f(4), …. ``"loglog"`` is 2·ln(10·ln max(t, 2)) and
         ``"log"`` is ln t; these two change in every round, and take longer.
+    recommend
+        As for `IndexPolicy`.
 
     References
     ----------
@@ -136,7 +133,7 @@ class UCBF(_Growing):
 
     Parameters
     ----------
-    beta, best_mean, growth, exploration
+    beta, best_mean, growth, exploration, recommend
         As for `UCBAIR`.
 
     Examples
@@ -162,7 +159,7 @@ class UCBV(_UcbvIndex):
     ----------
     arms
         How many arms to draw at the start. By default, all those of a finite reservoir.
-    exploration
+    exploration, recommend
         As for `UCBAIR`.
 
     Examples

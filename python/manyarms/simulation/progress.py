@@ -40,7 +40,7 @@ class Progress:
     """A `Report` that follows the user's ``progress`` option. Use it in a ``with`` block.
 
     True draws a bar on stderr. None does so on a terminal, once the work proves slow. Both print
-    a line if the work will take hours, on a terminal or not.
+    a line if work at a steady pace will take hours, on a terminal or not.
     """
 
     def __init__(self, option: ProgressOption, label: str) -> None:
@@ -58,7 +58,7 @@ class Progress:
         self._done = done
         self._started = time.monotonic()
         self._paced_at = self._pace = 0.0
-        self._steady = False
+        self._steady_doublings = 0
 
     def __call__(self, share: float) -> None:
         overall = 1 - (1 - self._done) * (1 - share) if self._done else share
@@ -73,7 +73,7 @@ class Progress:
             self._draw(overall, f"about {duration(left)} left" if left else "")
 
     def _seconds_left(self, share: float, elapsed: float) -> float:
-        """From the work done so far, or 0 unless its pace held while the time last doubled.
+        """From the work done so far, or 0 unless its pace held while the time doubled twice.
 
         The sweep plays rounds ever faster, so its first seconds would predict hours for a run of
         minutes.
@@ -81,9 +81,10 @@ class Progress:
         if share <= 0 or elapsed <= 0:
             return 0
         if elapsed >= 2 * self._paced_at:
-            self._steady = math.isclose(share / elapsed, self._pace, rel_tol=0.2)
+            steady = math.isclose(share / elapsed, self._pace, rel_tol=0.2)
+            self._steady_doublings = self._steady_doublings + 1 if steady else 0
             self._paced_at, self._pace = elapsed, share / elapsed
-        return elapsed * (1 - share) / share if self._steady else 0
+        return elapsed * (1 - share) / share if self._steady_doublings >= 2 else 0
 
     def _draw(self, share: float, left: str) -> None:
         if self._bar is None:

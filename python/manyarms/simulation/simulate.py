@@ -53,7 +53,7 @@ def simulate(
         ``client.get_executor()``. The arrays are the same as without one.
     progress
         True or False for a bar on stderr, or a function that takes the share done. By default a
-        terminal gets a bar, and any stderr a line if the run will take hours.
+        terminal gets a bar, and any stderr a line if, at a steady pace, it will take hours.
     keep_arms
         Also keep each arm's pulls and means at the horizon.
 

@@ -7,7 +7,6 @@ import os
 import platform
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from manyarms import _core, _version
@@ -92,13 +91,16 @@ def work(
 
 def _check_arrival(reservoir: Reservoir, description: str) -> None:
     """A description has quantiles of the user's distribution and rewards, so this runs them."""
-    with suppress(Exception):  # it could be described before it was sent
+    try:
         if json.dumps(reservoir.describe()) == description:
             return
+        outcome = "gives other values than here"
+    except Exception as error:
+        outcome = f"fails with {error!r}, though it works here"
     raise RuntimeError(
-        f"on a worker on {platform.node()}, the reservoir's distribution or ppf gives other values "
-        "than here. Pickling may have changed it, as it does SciPy's Normal(mu=, sigma=): "
-        "use another object, such as stats.norm or stats.truncnorm, or run with no executor"
+        f"on a worker on {platform.node()}, the reservoir's distribution or ppf {outcome}. It may "
+        "read a global that the worker lacks, or pickling may have changed it, as it does SciPy's "
+        "Normal(mu=, sigma=): use another object, such as stats.norm, or run with no executor"
     )
 
 
