@@ -1,4 +1,6 @@
-"""A log loads in at most twice the time of pandas, and in memory that grows with its rows."""
+"""A table loads in at most twice the time of pandas, and in memory that grows with its rows."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -63,6 +65,41 @@ def test_time(report, logs):
     np.testing.assert_allclose(table.means, means, rtol=1e-12)
     assert ours < 2 * theirs
     assert ours < 15 * small
+
+
+def rates_by_pandas(path):
+    sums = pd.read_csv(path).groupby("arm", sort=False)[["clicks", "views"]].sum()
+    return sums["clicks"] / sums["views"]
+
+
+INTEGERS = pytest.mark.xfail(reason="pandas groups integers in a fifth of the time of text")
+
+
+@pytest.mark.parametrize(
+    "kind", ["text", "text, as a log", pytest.param("integers", marks=INTEGERS)]
+)
+def test_time_for_a_million_arms(report, tmp_path, kind):
+    rng, path = np.random.default_rng(0), tmp_path / "arms.csv"
+    arms = np.arange(SMALL) if kind == "integers" else np.array([f"item {k}" for k in range(SMALL)])
+    if kind == "text, as a log":
+        arms = rng.permutation(arms.repeat(3))
+        columns, read, by_peer = {"reward": rng.random(len(arms)).round(4)}, load, by_pandas
+    else:
+        views = rng.integers(100, 5000, SMALL)
+        columns, by_peer = {"clicks": rng.binomial(views, 0.05), "views": views}, rates_by_pandas
+        read = partial(TableReservoir.from_rates, successes="clicks", trials="views", arm="arm")
+    options = pyarrow.csv.WriteOptions(quoting_style="none")
+    pyarrow.csv.write_csv(pa.table({"arm": arms, **columns}), path, options)
+    table, means = read(path), by_peer(path)
+    runs = [[timed(each, path)[1] for each in (read, by_peer, pd.read_csv)] for _ in range(5)]
+    ours, theirs, bare = np.median(runs, axis=0)
+    report(
+        f"10⁶ arms labelled by {kind}: {ours:.2f} s, {ours / theirs:.2f} times pandas, "
+        f"and {ours / bare:.1f} times its read_csv alone"
+    )
+    assert table.names == tuple(map(str, means.index))
+    np.testing.assert_allclose(table.means, means, rtol=1e-12)
+    assert ours < 2 * theirs
 
 
 def test_memory(report, logs):

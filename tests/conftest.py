@@ -39,3 +39,14 @@ def ran(monkeypatch):
 
     monkeypatch.setattr(Job, "run", counting)
     return numbers
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves text or bytes as a file, and returns its path."""
+
+    def write(content, name="t.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write

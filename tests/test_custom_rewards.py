@@ -149,6 +149,11 @@ def test_the_function_is_called_on_large_arrays(policy, horizon):
         (lambda u, m: np.where(u > 0.9, np.inf, m), (0, 1), "is inf, but rewards must be finite"),
         (lambda u, m: m + u, (0, 1), "between 0 and 1, the reward_range"),
         (lambda u, m: 1e9 * (m + u), None, "scale them down"),
+        (lambda u, m: 1e-10 * (m + special.ndtri(u)), None, "lost in rounding.*scale them up"),
+        (lambda u, m: 1e-10 * (m + stats.t.ppf(u, 3)), None, "lost in rounding"),
+        (lambda u, m: 5 + 1e-10 * (m + u), None, "lost in rounding"),
+        (lambda u, m: 1e-10 * (u < 1e-4 * m), None, "lost in rounding"),
+        (lambda u, m: 1e-10 * m * u, (0, 1), "lost in rounding"),
         (lambda u, m: 0.5, None, "one reward for each item"),
         (lambda u, m: max(u, m), None, "failed on two arrays"),
         (lambda u: u, None, "failed on two arrays"),
@@ -161,6 +166,18 @@ def test_the_function_is_called_on_large_arrays(policy, horizon):
 def test_a_bad_law_is_refused_before_any_run(ppf, reward_range, message):
     with pytest.raises((TypeError, ValueError), match=message):
         power(ppf, reward_range)
+
+
+def test_tiny_rewards_need_a_range_that_fits_them():
+    def regret(unit, reward_range):
+        law = ma.CustomRewards(lambda u, m: unit * (m + u), reward_range)
+        return ma.simulate(
+            ma.UCBV(), ma.FiniteReservoir([0.2, 0.7], rewards=law), 999, rng=1
+        ).regret
+
+    with pytest.raises(ValueError, match="lost in rounding"):
+        regret(1e-10, None)
+    np.testing.assert_allclose(regret(1e-10, (0, 2e-10)), 1e-10 * regret(1, (0, 2)), rtol=1e-6)
 
 
 def test_rewards_stay_the_same_when_too_many_arms_share_the_buffers():

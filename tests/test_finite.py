@@ -226,3 +226,11 @@ def test_a_table_is_converted_once_and_its_finite_forms_and_copies_leave_it_alon
         assert each.to_core() is each.to_core()
         for again in each, copied:
             assert ma.trace(ma.KLAIR(), again, 200, rng=1).arm.tolist() == run.arm.tolist()
+
+
+def test_the_summary_says_how_few_observations_the_best_row_has():
+    table = ma.TableReservoir.from_rates({"s": [1, 50, 8], "n": [1, 100, 100]}, "s", "n")
+    for size, best in (3, "best mean 1"), (2, "best mean at most 1"):
+        finite = ma.FiniteReservoir(table, size=size)
+        assert f"{best} from 1 observation\n" in str(ma.simulate(ma.UCBV(), finite, 9, rng=1))
+        assert "best mean 1 from 1 observation" in repr(finite)

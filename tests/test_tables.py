@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from study_support import public_file
 
 from manyarms.reservoirs.table import TableReservoir
-from manyarms.tables import sources
+from manyarms.tables import pooling
 from manyarms.tables.outcomes import Outcomes
 
 STARS = {"bad": 1, "fair": 2, "good": 3}
@@ -82,7 +82,7 @@ def test_log_against_exact_arithmetic(pulls):
     seen = defaultdict(Counter)
     for arm, reward in pulls:
         seen[arm][reward] += 1
-    table = log(*zip(*pulls, strict=True))
+    table = log(*zip(*pulls, strict=True), reward_range=(-1e150, 1e150))
     offsets, values, counts = table.outcomes
     assert table.names == tuple(seen)
     for tally, mean, (a, b) in zip(seen.values(), table.means, pairwise(offsets), strict=True):
@@ -108,6 +108,51 @@ def test_explicit_range():
     assert log(["a", "b"], [3, 5], reward_range=(0, 10)).reward_range == (0, 10)
     with pytest.raises(ValueError, match="row 2, column 'r': 5 is outside reward_range"):
         log(["a", "b"], [3, 5], reward_range=(0, 4))
+
+
+@pytest.mark.parametrize(
+    "sentinels", [[2**32 - 1], [2**63 - 1], [-(2**31)], [2**32 - 1] * 9, [2**32 - 1, 2**31 - 1]]
+)
+def test_a_sentinel_is_refused_with_a_remedy_that_works(sentinels):
+    arms, rewards = [*"aabbc", *"c" * len(sentinels)], [50, 52, 80, 82, 60, *sentinels]
+    message = r"row 6, column 'r': .* pass reward_range=\(50.0, 82.0\) and skip_invalid=True"
+    with pytest.raises(ValueError, match=message):
+        log(arms, rewards, maximize=False, skip_invalid=True)
+    assert log(arms, rewards, reward_range=(50, 82), skip_invalid=True).means.tolist() == [
+        51,
+        81,
+        60,
+    ]
+    assert len(log(arms, rewards, reward_range=(-1e19, 1e19))) == 3
+    assert log([*arms[:5], "d"], rewards[:6], min_count=2).reward_range == (50, 82)
+
+
+def test_a_sentinel_in_a_large_log_in_tiny_units_or_in_a_column():
+    rewards = np.random.default_rng(1).lognormal(4, 1, 10**5)
+    rewards[77_777] = 2**32 - 1
+    with pytest.raises(ValueError, match="row 77778, column 'r': 4294967295 is so far"):
+        log(np.arange(10**5) % 9, rewards)
+    with pytest.raises(ValueError, match="row 2, column 'r': -1 is so far"):
+        log(list("abab"), [1e-10, -1, 3e-10, 2e-10])
+    with pytest.raises(ValueError, match="row 2, column 'b': 4294967295 is so far"):
+        TableReservoir.from_columns({"a": [50, 52, 51], "b": [80, 2**32 - 1, 81]})
+
+
+@pytest.mark.parametrize(
+    "rewards",
+    [10.0 ** np.arange(-9, 9), [0, 1e-17, 1], [0, 2**32], [3, 3 + 1e-15, 50], [5, 6, 900]],
+)
+def test_rewards_of_many_sizes_are_not_sentinels(rewards):
+    assert log(["a"] * len(rewards), rewards).reward_range == (min(rewards), max(rewards))
+
+
+@pytest.mark.parametrize("twin", [None, "item 7", "item  7", "7 item 19999"])
+def test_a_table_of_many_arms_pools_only_equal_labels(twin):
+    arms = [f"item {k}" for k in range(20_000)] + [twin or ""]
+    table = log(arms, np.arange(20_001))
+    assert table.names[:20_000] == tuple(arms[:-1])
+    assert len(table) == 20_000 + (twin == "7 item 19999")
+    assert table.means[7] == (10_003.5 if twin in ("item 7", "item  7") else 7)
 
 
 def test_losses_and_share_within():
@@ -153,7 +198,7 @@ def test_labels():
 
 
 def test_arms_pool_across_blocks():
-    rows = 2 * sources.BLOCK_ROWS + 2
+    rows = 2 * pooling.PART + 2
     table = log(np.arange(rows) % 2, np.arange(rows))
     assert table.means.tolist() == [rows / 2 - 1, rows / 2]
 
@@ -214,6 +259,7 @@ def test_describe_and_repr(tmp_path):
         ({"decimal": ";"}, "decimal"),
         ({"encoding": "hex"}, "encoding"),
         ({"skip_invalid": 1}, "skip_invalid"),
+        ({"totals": "Total"}, "totals"),
     ],
 )
 def test_bad_arguments_are_refused_before_the_file_is_opened(options, message):
@@ -242,7 +288,7 @@ def test_import_is_cheap():
     code = "import sys, manyarms.reservoirs.table; print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "manyarms.tables.outcomes" in modules
-    assert not modules & {"pandas", "pyarrow", "charset_normalizer"}
+    assert not modules & {"pandas", "pyarrow", "chardet"}
 
 
 FUNNY = {"counts": {"unfunny": 1, "somewhat_funny": 2, "funny": 3}}

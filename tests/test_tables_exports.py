@@ -1,4 +1,4 @@
-"""Exports as their owners have them: totals, no header, other formats, and rows to leave out."""
+"""Exports as their owners have them: no header, other formats, and rows to leave out."""
 
 import bz2
 import datetime as dt
@@ -6,6 +6,7 @@ import gzip
 import json
 import lzma
 import zipfile
+from contextlib import suppress
 from decimal import Decimal
 
 import numpy as np
@@ -14,152 +15,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from table_support import lines, log, means, rates
 
 import manyarms as ma
 from manyarms import TableReservoir
 from manyarms.cli import main
-from manyarms.tables import delimited, files, pooling, sources
+from manyarms.tables import delimited, files, pooling
 
-ADS = "ad,views,clicks\na,100,10\na,200,30\nb,300,20\nb,50,2\n"
 LOG = "arm,ms\na,1\nb,4\na,3\n"
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="t.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
-def rates(source, arm="ad", **options):
-    return TableReservoir.from_rates(source, "clicks", "views", arm=arm, **options)
-
-
-def log(source, **options):
-    return TableReservoir.from_log(source, "arm", "ms", **options)
-
-
-def means(table):
-    return dict(zip(table.names, table.means.tolist(), strict=True))
-
-
-def lines(text):
-    return text.replace(" / ", "\n") + "\n"
-
-
-A, B = "a,,100,10 / a,,200,30", "b,,300,20 / b,,50,2"
-
-
-@pytest.mark.parametrize("arm", ["ad", None])
-@pytest.mark.parametrize(
-    "body",
-    [
-        f"{A} / {B} / Total: Ads,,650,62 / Total: Account,,900,70 / Total: Video,Video,0,0",
-        f"{A} / {B} / --,Total: Ads,650,62 / --,Total: Account,900,--",
-        f"{A} / {B} / Total - all ads,,650,62 / Total - Search,,10,1",
-        f"{A} / {B} / Total,,9000,700",
-        f"{A} / {B} / ,TOTAL,650,62",
-        f"{A} / {B} / **Total**,,650,62",
-        f"{A} / {B} / Total,650",
-        f"{A} / {B} / Account total,,650,62",
-        f"{A} / {B} / All,,650,62",
-        f"{A} / {B} / Average,,162.5,15.5",
-        f"{A} / {B} / mean,,162,16",
-        f"{A} / {B} / Total,,650,62 / Average,,162.5,15.5 / Median,,150,15",
-        f"Gesamt: Konto,,700,70 / {A} / {B}",
-        f"{A} / a Total,,300,40 / {B} / b Total,,350,22",
-        f"{A} / a Total,,310,40 / {B} / b Total,,360,22",
-        f"a Total,,300,40 / {A} / b Total,,350,22 / {B}",
-        f"{A} / Total for a,,300,40 / {B} / Total for b,,350,22 / Grand Total,,650,62",
-        f"{A} / a Average,,150,20 / {B} / b Average,,175,11",
-        f"{A} / a Max,,200,30 / {B} / b Max,,300,20 / Grand Max,,300,30",
-        f"{A} / a,Total,300,40 / {B} / b,Total,350,22",
-        f"{A} / a,Average,150,20 / {B} / b,Average,175,11",
-        f"{A} / Total,,300,40 / {B} / Total,,350,22 / Total,,650,62",
-        f"{A} / Subtotal,,1,1 / {B}",
-    ],
-)
-def test_totals_are_not_arms(write, body, arm):
-    table = rates(write(lines(f"ad,note,views,clicks / {body}")), arm)
-    assert table == rates(write(ADS), arm)
-    assert table.skipped == {"total": body.count(" / ") - 3}
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "x,,9,2 / Total recall,,9,2 / y,,8,1 / total gym,,8,1",
-        "Colgate,,90,9 / Colgate Total,,40,2 / Crest,,70,3",
-        "good,,9,3 / average,,8,2 / poor,,7,1",
-        "x,,90,2 / Total: the film,,20,3 / y,,80,1",
-        "x,,90,2 / y,total,20,3 / z,,80,1",
-        "x,Total,9,2 / y,Total,8,1",
-        "Ann,,9,2 / Max,,9,2",
-        "median,,1,1 / median,,1,1 / mean,,1,1 / mean,,1,1",
-    ],
-)
-def test_arms_with_such_words_stay(write, body):
-    table = rates(write(lines(f"ad,note,views,clicks / {body}")), None)
-    assert (len(table), table.skipped) == (body.count(" / ") + 1, {})
-
-
-@pytest.mark.parametrize(
-    ("body", "line"),
-    [
-        ("BP,90,2 / Shell,80,1 / Total,70,3", 4),
-        ("BP,90,2 / Total,700,30 / Shell,80,1", 3),
-        ("a,90,2 / b,80,1 / Total: Search,70,3", 4),
-        ("a,90,2 / b,80,1 / Average,70,3", 4),
-        ("a,90,2 / b,80,1 / Max,90,2 / Total,170,3", 4),
-        ("Colgate,40,2 / Colgate Total,90,9 / Crest,70,3", 3),
-        ("North,30,3 / a,10,1 / b,20,2 / South,5,1 / c,5,1 / Grand Total,35,4", 7),
-    ],
-)
-def test_a_doubtful_total_names_its_line(write, body, line):
-    with pytest.raises(ValueError, match=f"line {line}: .*total"):
-        rates(write(lines(f"ad,views,clicks / {body}")), skip_invalid=True)
-
-
-@pytest.mark.parametrize(
-    ("body", "line"),
-    [
-        ("a,0 / a,1 / a total,1 / b,1", 4),
-        ("b,0 / b,1 / Total,1 / c,1 / c,1", 4),
-        ("x,1 / a total,2 / a total,4 / a,1 / y,1", 3),
-        ("a,0 / b,0 / mean,0", 4),
-        ("a,2 / a,3 / b,1 / Total,6 / b side total,9", 6),
-    ],
-)
-def test_a_row_that_fits_by_chance_is_never_dropped(write, body, line):
-    with pytest.raises(ValueError, match=f"line {line}: .*total"):
-        log(write(lines(f"arm,ms / {body}")))
-
-
-def test_a_grand_total_does_not_make_a_subtotal_of_an_arm(write):
-    path = write(lines("arm,ms / Colgate,90 / Colgate Total,40 / Crest,70 / Grand Total,200"))
-    assert means(log(path)) == {"Colgate": 90, "Colgate Total": 40, "Crest": 70}
-
-
-def test_subtotals_are_found_across_blocks(monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK_ROWS", 2)
-    arms = ["a", "a", "a Total", "b", "b", "b Total"]
-    assert means(log({"arm": arms, "ms": [10, 30, 40, 5, 7, 12]})) == {"a": 20, "b": 6}
-
-
-def test_where_can_claim_an_arm_called_total(write):
-    path = write(lines("ad,views,clicks / BP,90,2 / Total,70,3"))
-    assert rates(path, where={"ad": ["BP", "Total"]}).names == ("BP", "Total")
-
-
-def test_totals_that_pandas_adds():
-    frame = pd.DataFrame(
-        {"views": [30, 70, 20], "clicks": [1, 4, 2]}, index=list("abc"), dtype=float
-    )
-    clean = rates(frame, None)
-    frame.loc["mean"] = frame.mean()
-    assert rates(frame, None) == clean
 
 
 RATINGS = lines("1,1,5,900 / 1,2,3,901 / 1,30,4,902 / 2,30,2,903 / 2,1,3,904")
@@ -198,6 +61,9 @@ def test_separators_that_cannot_be_told(write):
         '"arm" "ms" / "1" "a" 1 / "2" "b" 4 / "3" "a" 3',
         '"","arm","ms" / "1","a",1 / "2","b",4 / "3","a",3',
         "arm\tms / x\ta\t1 / y\tb\t4 / z\ta\t3",
+        '"arm" "n" "ms" / "1" "a" 7 1 / "2" "b" 7 4 / "3" "a" 7 3',
+        "arm,ms / 1,a,1 / 2,b,4 / 3,a,3",
+        "arm,ms,, / a,1 / b,4 / a,3",
         "The arm and its ms / arm,ms / a,1 / b,4 / a,3",
         "  arm   ms /   a      1 /   b      4 /   a      3",
         'arm, ms / "a", "1" / "b", "4" / "a", "3"',
@@ -230,10 +96,8 @@ def test_thousands(write, body, views):
     assert rates(write(lines(f"{head} / {body}"))).observations.tolist() == views
 
 
-def test_the_file_or_an_option_settles_a_reward(write):
-    assert log(write('arm,ms,share\na,"1,250",5.2%\n')).best_mean == 1250
-    assert log(write("arm;ms;share\na;1,250;5,2 %\n")).best_mean == 1.25
-    path = write("arm;ms\na;1,250\n")
+def test_an_option_settles_a_reward_and_other_columns_do_not(write):
+    path = write("arm;ms;share\na;1,250;5,2 %\n")
     assert [log(path, decimal=mark).best_mean for mark in ".,"] == [1250, 1.25]
     with pytest.raises(ValueError, match=r"may mean 1250 or 1\.25; name the decimal mark"):
         log(path, skip_invalid=True)
@@ -328,23 +192,64 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
     ("encoding", "names"),
     [
         ("cp1252", ("señor", "São Paulo")),
-        ("cp1252", ("ÉTÉ", "£5 off")),
         ("cp1252", ("it’s", "25° ½")),
         ("cp1252", ("ÉÈ", "Ærø")),
         ("utf-8", ("№0", "coding: cp1252 ½")),
         ("utf-16", ("Łódź", "東京")),
         ("cp1250", ("żółta filiżanka", "łyżka stołowa")),
         ("cp1251", ("красный чайник", "синяя кружка")),
-        ("cp932", ("赤いやかん", "青いポット")),
+        ("cp932", ("東京の赤いやかん", "大阪の青い急須")),
         ("gb18030", ("红色水壶", "蓝色茶壶")),
         ("cp949", ("빨간 주전자", "파란 찻주전자")),
     ],
 )
-def test_the_encoding_is_named(write, encoding, names):
+def test_the_encoding_is_detected_and_named(write, encoding, names):
     path = write("arm,ms\n{},1\n{},2\n".format(*names).encode(encoding))
-    table = log(path, encoding=None if encoding in ("cp1252", "utf-8", "utf-16") else encoding)
+    table = log(path)
     assert table.names == names
     assert f"read as {encoding}" in repr(table)
+
+
+def test_headers_and_totals_in_a_code_page(write):
+    path = write(
+        lines("ad,views,clicks / Москва,100,3 / Омск,102,5 / Итого,202,8").encode("cp1251")
+    )
+    assert means(rates(path)) == {"Москва": 0.03, "Омск": 5 / 102}
+    path = write(lines("页面,得分 / 甲,1 / 乙,3").encode("gbk"))
+    assert means(TableReservoir.from_log(path, "页面", "得分")) == {"甲": 1, "乙": 3}
+    with pytest.raises(ValueError, match="read as cp1252, and if that is wrong, pass encoding="):
+        TableReservoir.from_log(path, "页面", "得分", encoding="cp1252")
+
+
+CODE_PAGES = {
+    "cp1252": ("£5 été", "£5 ète"),
+    "cp1250": ("łyżka", "łyźka"),
+    "cp1251": ("чай №1", "чаи №1"),
+    "cp932": ("ポット表", "ポット能"),
+    "gb18030": ("红色1", "蓝色1"),
+    "cp949": ("빨간", "파란"),
+}
+
+
+@pytest.mark.parametrize("encoding", CODE_PAGES)
+@pytest.mark.parametrize("sep", ",;|")
+def test_a_wrong_encoding_changes_no_number(write, encoding, sep):
+    a, b = CODE_PAGES[encoding]
+    text = lines(f"arm,ms / {a},12 / {b},30 / {a},14").replace(",", sep)
+    for guess in [None, *CODE_PAGES]:
+        with suppress(ValueError):
+            assert log(write(text.encode(encoding)), encoding=guess).means.tolist() == [13, 30]
+
+
+def test_a_wrongly_decoded_letter_is_not_a_digit(write):
+    with pytest.raises(ValueError, match="'5¹' is not a number"):
+        log(write("arm,ms\na,5№\n".encode("cp1251")), encoding="cp1252")
+
+
+def test_a_byte_order_mark_is_believed(write):
+    path = write("\ufeffarm,ms\ncafé,1\ncafé,1\n".encode() + b"caf\xe9,0\n")
+    with pytest.raises(ValueError, match="line 4: not utf-8 text"):
+        log(path)
 
 
 def test_an_encoding_that_is_given(write):
@@ -397,6 +302,78 @@ def test_json_lines(write):
     assert (table.left_out, table.skipped) == (1, {"no label": 1, "no reward": 1})
     with pytest.raises(ValueError, match="line 7: not a JSON object"):
         log(write(text[:-1], "t.jsonl"))
+
+
+def test_a_json_array_and_nested_keys(write):
+    records = [
+        {"arm": {"name": "a"}, "grade": {"judge": {"ok": True}}},
+        {"arm": {"name": "a"}, "grade": {"judge": {"ok": False}}},
+        {"arm": {"name": "b"}, "grade": {"judge": {"ok": True}}},
+        {"arm": {"name": "b"}, "grade": None},
+    ]
+    paths = [
+        write(json.dumps(records, indent=2), "t.json"),
+        write("\n".join(map(json.dumps, records)), "t.jsonl"),
+        write(b"", "t.parquet"),
+    ]
+    pq.write_table(pa.Table.from_pylist(records), paths[2])
+    for path in paths:
+        table = TableReservoir.from_log(path, "arm.name", "Grade.Judge.OK")
+        assert (means(table), table.skipped) == ({"a": 0.5, "b": 1}, {"no reward": 1})
+        by_object = TableReservoir.from_log(path, "arm", "grade.judge.ok")
+        assert by_object.names == ("{'name': 'a'}", "{'name': 'b'}")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[{"arm": "a", "ms": 1},\n{"arm": "a", "ms": "x"}]', "record 2, column 'ms': 'x' is not"),
+        ('[{"arm": "a", "ms": 1},\n{"arm": "a", "ms": }]', "line 2: not a JSON array"),
+        ("[]", "no column 'ms' among none"),
+        ('[["a", 1]]', "item 1 of the array is not a JSON object; to flatten"),
+        ('{"rows": [{"arm": "a", "ms": 1}]}', "no column 'ms' among 'rows'; to flatten"),
+        ('{\n"a": {"ms": [1, 2]}\n}', "line 1: not a JSON object on one line.*; to flatten"),
+        ('{"arm": ["a"], "ms": [1]}', "column 'ms': this holds several values; to flatten"),
+    ],
+)
+def test_other_json_is_refused_with_its_place_or_a_way_to_flatten_it(write, text, message):
+    with pytest.raises(ValueError, match=message):
+        log(write(text, "t.json"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "arm,ms / a,4.5% / b,12.0% / c,0 / d,-0.7%",
+        "arm;ms / a;4,5 % / b;12\xa0% / c;0% / d;−0,7％",
+        "arm;ms / a;%4,5 / b;%12 / c;%0 / d;%-0,7",
+    ],
+)
+def test_percentages(write, text):
+    assert means(log(write(lines(text)))) == {"a": 0.045, "b": 0.12, "c": 0, "d": -0.007}
+
+
+def test_doubtful_percentages(write):
+    with pytest.raises(ValueError, match="line 3, column 'ms': 12 has no percent sign"):
+        log(write(lines("arm,ms / a,4.5% / b,12")), skip_invalid=True)
+    with pytest.raises(ValueError, match=r"'1,250%' may mean 12\.5 or 0\.0125"):
+        log(write(lines("arm;ms / a;1,250%")))
+
+
+@pytest.mark.parametrize("sep", ["\t", ",", ";"])
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_one_more_cell_in_each_row_is_never_shifted(write, sep, quote):
+    rows = [["arm", "ms", "seconds"], ["1", "0.5", "12", "7"], ["2", "0.9", "21", "9"]]
+    path = write("\n".join(sep.join(quote + cell + quote for cell in row) for row in rows))
+    with pytest.raises(ValueError, match=r"line 2: expected 3 cells, found 4.*name every column"):
+        log(path)
+    with pytest.raises(ValueError, match=r"no rows of data; 2 left out \(wrong number of cells\)"):
+        log(path, skip_invalid=True)
+
+
+def test_missing_columns_are_sought_in_the_header_and_not_in_the_data(write):
+    with pytest.raises(ValueError, match="line 1: no column 'clicks' among '', 'wins', 'games'"):
+        rates(write(lines(",wins,games / red,3,10 / blue,6,10")))
 
 
 def test_a_column_for_each_arm(write):
@@ -471,8 +448,8 @@ def test_the_size_of_blocks_changes_nothing(write, monkeypatch, decimals):
     path = write("\r\n".join(["arm,ms,note", *rows]))
     whole = log(path)
     assert means(whole) == pytest.approx({str(k): values[arms == k].mean() for k in range(9)})
-    monkeypatch.setattr(delimited, "CHUNK_SIZE", 301)
-    monkeypatch.setattr(pooling, "_PART", 7)
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 301)
+    monkeypatch.setattr(pooling, "PART", 8)
     assert (log(path), log(path).means.tolist()) == (whole, whole.means.tolist())
     with pytest.raises(ValueError, match="line 605, column 'ms': 'x' is not a number"):
         log(write(path.read_bytes() + b"\r\n1,x,"))

@@ -10,11 +10,11 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from manyarms.reservoirs.table import TableReservoir
-from manyarms.tables import delimited, files, gather, workbook
+from manyarms.tables import delimited, files, sources, workbook
 
 CLEAN = "ad,page_views,clicks\nCafé €5,1250,30\nb,282,47\nc,40,0\n"
 NAMES = ("Café €5", "b", "c")
@@ -32,17 +32,6 @@ def log(source):
 
 def is_clean(table):
     return (table.names, table.means.tolist(), table.left_out) == (NAMES, MEANS, 0)
-
-
-@pytest.fixture(scope="module")
-def write(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tables")
-
-    def write(content, name="t.csv"):
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return folder / name
-
-    return write
 
 
 SPELLINGS = {
@@ -91,18 +80,19 @@ def test_an_accent_far_down_a_file(write):
     ("old", "new", "message"),
     [
         ("1250", "1.000", "line 2, column 'page_views': '1.000' may mean 1000 or 1;"),
-        ("1250", "1,250", "line 2: expected 3 cells, found 4; if '1,250' in column 'page_views'"),
+        ("1250", "1,250", "line 2: expected 3 cells, found 4; put quotes around a cell with ','"),
         ("1250,30", "1,250,", "line 2: expected 3 cells, found 4"),
         ("47", "283", "line 3, column 'clicks': 283 is more than the trials"),
         ("47", "-1", "line 3, column 'clicks': -1 is a negative count"),
         ("47", "4.5", "line 3, column 'clicks': 4.5 is not a whole count"),
         ("47", "", "line 3, column 'clicks': the cell is empty"),
         ("47", "n/a", "line 3, column 'clicks': 'n/a' is not a number"),
-        ("47", "4%", "line 3, column 'clicks': '4%' is not a number"),
+        ("47", "4%", "line 3, column 'clicks': '4%' is a percentage, not a count"),
         ("282", "1e16", "line 3, column 'page_views': 1e+16 takes the sum of counts"),
         ("282", "1e999", "line 3, column 'page_views': '1e999' is too large"),
         (",47", "", "line 3: expected 3 cells, found 2"),
         ("\nb", '\n"b', "line 3: unbalanced quotes"),
+        ("47\n", '"47\n', "line 3: a quote opens here and swallows the rows down to line 4"),
         ("b,282,47\nc", '"b,282,47\nc"', "line 3: a quote opens here and swallows the rows down"),
         ("b,282,47\nc,40", '"b\nb",282,47\nc,x', "line 5, column 'page_views'"),
         ("clicks", "taps", "line 1: no column 'clicks' among 'ad', 'page_views', 'taps'"),
@@ -148,48 +138,14 @@ def test_decimal_marks(write, delimiter, cells, outcome):
 
 @pytest.mark.parametrize("cell", ["inf", "1_0", '"2,5"', "1e200", "0x1"])
 def test_a_fault_after_the_first_block(write, monkeypatch, cell):
-    monkeypatch.setattr(delimited, "CHUNK_SIZE", 100)
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 100)
     good = 50
     with pytest.raises(ValueError, match=f"line {good + 2}, column 'ms'"):
         log(write("arm,ms\n" + "a,0.5\n" * good + f"a,{cell}\n"))
 
 
-@pytest.mark.parametrize(
-    ("body", "arm", "outcome"),
-    [
-        ("a,9,2\nb,9,2", None, 2),
-        ("a,1,0\nb,1,1\nc,2,1", None, 3),
-        ("a,10,1\nb,20,2\nc,30,3", "ad", 3),
-        ("a,9,2\nTotal,9,2", None, 1),
-        ("a,9,2\nTotal recall,8,2\nsum,7,1", "ad", 3),
-        ("a,9,2\nb,8,1\n合計,17,3", None, 2),
-        ("a,9,2\nb,8,1\ne,30,5\nc,7,1\nd,6,1", "ad", 5),
-        ("a,9,2\nb,8,1\n,17,3", None, "line 4: this row is the sum"),
-        ("a,9,2\nb,8,1\n,17,3", "ad", 2),
-        ("a,9,2\n,17,3\nb,8,1", None, "line 3: this row is the sum"),
-        ("a,9,2\nb,8,1\nAll ads,17,3", "ad", "line 4: this row is the sum"),
-        ("a,9,2\nb,8,1\nc,7,1\nd,6,1\nYhteensä,30,5", "ad", "line 6: this row is the sum"),
-        ("a,9,2\nb,8,1\nTotal,99,3", None, 2),
-        ("a,9,2\nSubtotal,9,2\nb,8,1\nTotal,17,3", "ad", 2),
-    ],
-)
-def test_totals(write, body, arm, outcome):
-    path = write(f"ad,page_views,clicks\n{body}\n")
-    if isinstance(outcome, int):
-        table = rates(path, arm)
-        assert (len(table), table.left_out) == (outcome, 0)
-    else:
-        with pytest.raises(ValueError, match=outcome):
-            rates(path, arm)
-
-
-def test_total_of_a_log(write):
-    table = log(write("day,arm,ms\n1,a,0.1\n1,b,0.2\n2,a,0.4\nTotal,,0.7\n"))
-    assert (table.names, table.reward_range) == (("a", "b"), (0.1, 0.4))
-
-
 def test_limits(write, monkeypatch):
-    monkeypatch.setattr(gather, "MAX_ROWS", 2)
+    monkeypatch.setattr(sources, "MAX_ROWS", 2)
     with pytest.raises(ValueError, match="limit of 2 rows"):
         rates(write(CLEAN))
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
@@ -281,7 +237,13 @@ def test_damaged_files_and_the_missing_extra(write, monkeypatch):
         rates(write(CLEAN, "t.xlsx"))
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@settings(
+    max_examples=200,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(
     st.lists(st.tuples(st.text('ab ,;"\n\té'), st.floats(0, 0.9)), min_size=1, max_size=4),
     st.sampled_from(",;\t|"),
@@ -293,7 +255,8 @@ def test_reads_what_the_csv_module_writes(write, notes, delimiter, encoding):
         writer = csv.writer(file, delimiter=delimiter)
         writer.writerow(["note", "ms", "arm"])
         writer.writerows([note, ms, arm] for arm, (note, ms) in enumerate(notes))
-    assert log(path).means.tolist() == [ms for _, ms in notes]
+    table = TableReservoir.from_log(path, "arm", "ms", totals=False)
+    assert table.means.tolist() == [ms for _, ms in notes]
 
 
 def test_odd_missing_values_name_no_arm_and_a_vast_number_has_its_place(pandas):
@@ -304,29 +267,26 @@ def test_odd_missing_values_name_no_arm_and_a_vast_number_has_its_place(pandas):
 
 
 def test_limits_of_text(write, monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_LINE", 50)
-    with pytest.raises(ValueError, match="line 5: the line reaches the limit of 50"):
-        rates(write(CLEAN + "x" * 60 + ",1,1\n"))
+    assert is_clean(rates(write("a title\n" * 99 + CLEAN)))
     with pytest.raises(ValueError, match="no column"):
-        rates(write("a title\n" * 7 + CLEAN))
+        rates(write("a title\n" * 100 + CLEAN))
     monkeypatch.setattr("manyarms._util.memory.available", lambda: 100)
     with pytest.raises(MemoryError, match=r"reading t\.csv"):
         rates(write(CLEAN))
 
 
-def test_the_longest_cell(write):
-    note = "x\n" * 2**16
-    assert len(log(write(f'arm,ms,note\na,1,"{note}"\nb,2,\n'))) == 2
-    for cell in f'"{note}x"', "x" * (2**17 + 1):
-        with pytest.raises(ValueError, match="line 3: a cell is past the limit of 131,072"):
-            log(write(f"arm,ms,note\nb,2,\na,1,{cell}\n"))
+def test_rows_longer_than_a_block(write):
+    for cell in '"' + "x\n" * 2**21 + '"', "x" * 2**22:
+        assert log(write(f"arm,ms,note\nb,2,\na,1,{cell}\nb,4,\n")).means.tolist() == [3, 1]
+    with pytest.raises(ValueError, match="line 3: unbalanced quotes"):
+        log(write('arm,ms\nb,2\n"a,1\n' + "a,1\n" * 2**20))
 
 
 def test_a_parquet_file_of_too_many_rows_is_refused_unread(pandas, tmp_path, monkeypatch):
     pandas.DataFrame(COLUMNS).to_parquet(path := tmp_path / "t.parquet")
-    monkeypatch.setattr(gather, "MAX_ROWS", 2)
+    monkeypatch.setattr(sources, "MAX_ROWS", 2)
     assert len(TableReservoir.from_rates(path, "clicks", "page_views", where={"ad": "b"})) == 1
-    monkeypatch.delattr("pyarrow.parquet.ParquetFile.iter_batches")
+    monkeypatch.delattr("pyarrow.parquet.ParquetFile.read")
     with pytest.raises(ValueError, match="limit of 2 rows"):
         rates(path)
 

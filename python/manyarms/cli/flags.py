@@ -72,7 +72,7 @@ def _fields() -> list[tuple[str, Any, None]]:
             help=_HELP.get(name, documented.get(name)),
             alias="--minimise" if name == "minimize" else None,
             negative=flag(f"no_{name}")
-            if name in ("header", "shuffle") or key.default is True
+            if name in ("header", "shuffle", "totals") or key.default is True
             else (),
             allow_leading_hyphen=key.takes == {list},
         )

@@ -46,7 +46,7 @@ class Reservoir(ABC):
 
     @property
     def scale(self) -> Scale:
-        """The map from this reservoir's units to the policies', which keeps unbounded rewards."""
+        """The map from this reservoir's units to [0, 1]. Unbounded rewards are not scaled."""
         return Scale(*self.reward_range, self.maximize) if self.bounded else Scale(0.0, 1.0)
 
     @property
@@ -66,7 +66,7 @@ class Reservoir(ABC):
 
     @property
     def revision(self) -> int:
-        """The revision of the law that it pays by, raised when a seed gets other rewards."""
+        """The revision of its reward law. A seed draws the same rewards while this is the same."""
         assert self.rewards is not None
         return self.rewards.revision
 
@@ -83,7 +83,7 @@ class Reservoir(ABC):
 
     @property
     def bytes_per_run(self) -> int:
-        """The memory that a run takes however few arms enter, where that is worth counting."""
+        """The memory that a run takes apart from that for its arms."""
         return self.rewards.bytes_per_run if self.rewards else 0
 
     @abstractmethod
@@ -99,7 +99,7 @@ class Reservoir(ABC):
         """The core's copy, in scaled rewards."""
 
     def in_own_units(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
-        """What the core's rewards stand for."""
+        """The core's scaled rewards, back in this reservoir's units."""
         return self.scale.from_unit(rewards)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -111,7 +111,7 @@ class Reservoir(ABC):
         }
 
     def _describe_range(self) -> dict[str, Any]:
-        """What a description says of the range, unless that is the usual one."""
+        """The entries of `describe` for the range. There are none for rewards in [0, 1]."""
         if not self.bounded:
             return {"bounded": False}
         if self.scale == Scale(0.0, 1.0):

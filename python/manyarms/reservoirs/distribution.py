@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from manyarms import _core
 from manyarms._util import checks
 from manyarms.reservoirs.located import LocatedReservoir, first_where
-from manyarms.rewards.base import RewardLaw, checked
+from manyarms.rewards.base import RewardLaw, checked_law
 from manyarms.rewards.custom import EDGE, PROBES, ROUNDING
 from manyarms.rewards.laws import Bernoulli
 
@@ -56,7 +56,7 @@ class DistributionReservoir(LocatedReservoir):
             dist=dist,
             beta=checks.optional_number("beta", beta, above=0),
             tail_constant=checks.optional_number("tail_constant", tail_constant, above=0),
-            rewards=checked(rewards),
+            rewards=checked_law(rewards),
             _method=_quantile_method(dist),
         )
         lowest, highest = rewards.location_range
@@ -71,7 +71,7 @@ class DistributionReservoir(LocatedReservoir):
     def _quantiles(
         self, shares: NDArray[np.float64], low: float, high: float
     ) -> NDArray[np.float64]:
-        """They must lie from ``low`` to ``high``, apart from rounding."""
+        """The distribution's quantiles. Refuses one outside [low, high] by more than rounding."""
         name = f"dist.{self._method}"
         try:
             means = np.asarray(getattr(self.dist, self._method)(shares), dtype=np.float64)

@@ -12,7 +12,7 @@ from manyarms import _core
 from manyarms._util import checks
 from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.table import TableReservoir
-from manyarms.rewards.base import Floats, RewardLaw, checked
+from manyarms.rewards.base import Floats, RewardLaw, checked_law
 from manyarms.rewards.laws import Bernoulli
 
 MAX_SIZE = 10**8
@@ -78,7 +78,7 @@ class FiniteReservoir(Reservoir):
         if isinstance(arms, Reservoir):
             self._take_reservoir(arms, rewards)
         else:
-            self._take_list(arms, Bernoulli() if rewards is None else checked(rewards))
+            self._take_list(arms, Bernoulli() if rewards is None else checked_law(rewards))
         for name, value in (("beta", beta), ("tail_constant", tail_constant)):
             given = checks.optional_number(name, value, above=0)
             vars(self)[name] = given or (

@@ -1,4 +1,4 @@
-"""What the reservoirs share that draw a number for each arm and pay by a reward law."""
+"""The base of the reservoirs that draw a number for each arm, and pay by a reward law."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -14,14 +14,14 @@ from manyarms.rewards.chebyshev import Curve
 
 
 class LocatedReservoir(Reservoir):
-    """Each arm has a location from a range. It is the arm's mean under every built-in law."""
+    """The number drawn for an arm is its location, which is its mean except in `CustomRewards`."""
 
     rewards: RewardLaw
     _locations: tuple[float, float]
     _curve: Curve | None
 
     def _set_locations(self, low: float, high: float) -> None:
-        """Settle what follows from the law and the range of locations, `best_mean` included."""
+        """Set the range of locations, and from it `best_mean` and the curve of true means."""
         curve = self.rewards.mean_curve(low, high)
         support = self.rewards.support
         best = high if curve is None else float(curve(np.array([high]))[0])
@@ -64,7 +64,7 @@ class LocatedReservoir(Reservoir):
 
 
 def first_where(holds: Callable[[Floats], Any], low: float, high: float, like: Floats) -> Floats:
-    """For each item of an array, the point just below where a condition begins to hold."""
+    """Bisect for the point at which ``holds`` turns true, once for each item of ``like``."""
     lows, highs = np.full(np.shape(like), low), np.full(np.shape(like), high)
     for _ in range(53):
         middles = (lows + highs) / 2

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from manyarms import _core
 from manyarms._util import checks
 from manyarms.reservoirs.located import LocatedReservoir
-from manyarms.rewards.base import RewardLaw, checked
+from manyarms.rewards.base import RewardLaw, checked_law
 from manyarms.rewards.laws import Bernoulli
 
 
@@ -40,7 +40,7 @@ class PowerReservoir(LocatedReservoir):
 
     def __post_init__(self) -> None:
         beta = checks.number("beta", self.beta, above=0)
-        highest = checked(self.rewards).location_range[1]
+        highest = checked_law(self.rewards).location_range[1]
         top = checks.number("best_mean", self.best_mean, above=0, at_most=highest)
         self._set_locations(0.0, top)
         constant = _core.exponential(-beta * _core.ln(top / self.scale.width))

@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     beta: float | None
     tail_constant: float | None
     skip_invalid: bool
+    totals: bool
     header: bool
     sep: str | None
     decimal: str | None
@@ -49,8 +50,6 @@ class TableReservoir(Reservoir):
         Each row's mean reward, in the table's own units.
     observations
         How many rewards each row's distribution rests on.
-    names
-        Each row's label, or None if no ``arm`` column was given.
     left_out
         The number of arms dropped for having no or too few observations.
     outcomes
@@ -67,7 +66,7 @@ class TableReservoir(Reservoir):
     rewards = None
 
     outcomes: Outcomes
-    names: tuple[str, ...] | None = None
+    labels: Any = None  # an Arrow array, which `names` converts when it is first needed
     left_out: int = 0
     _: KW_ONLY
     reward_range: tuple[float, float]
@@ -89,12 +88,11 @@ class TableReservoir(Reservoir):
         low, high = checks.interval("reward_range", self.reward_range)
         if outcomes.values.min() < low or outcomes.values.max() > high:
             raise ValueError(f"outcomes has values outside reward_range {(low, high)}")
-        if self.names is not None and len(self.names) != len(means):
-            raise ValueError(f"names must have one label for each of the {len(means)} rows")
+        if self.labels is not None and len(self.labels) != len(means):
+            raise ValueError(f"labels must have one label for each of the {len(means)} rows")
         vars(self).update(
             _settings(self.maximize, self.beta, self.tail_constant),
             outcomes=outcomes,
-            names=None if self.names is None else tuple(self.names),
             left_out=checks.count("left_out", self.left_out, at_least=0),
             reward_range=(low, high),
             means=means,
@@ -118,7 +116,7 @@ class TableReservoir(Reservoir):
         Parameters
         ----------
         source
-            The path of a delimited text, JSON Lines, Parquet or workbook file, which may be
+            The path of a delimited text, JSON, Parquet or workbook file, which may be
             compressed; a data frame; or a mapping of names to columns. Names match whatever their
             case, spaces or underscores.
         counts
@@ -139,6 +137,8 @@ class TableReservoir(Reservoir):
         skip_invalid
             Leave out and count impossible rows, such as those with more clicks than views, and do
             not refuse the table.
+        totals
+            Whether to look for rows of totals (the default). If not, no row is taken for one.
         header
             Whether the table has a header (the default). Without one, columns are positions that
             count from 0.
@@ -203,7 +203,8 @@ class TableReservoir(Reservoir):
             The columns that say which arm was tried and what it paid.
         source, **options
             As for `from_counts`. By default the range spans the rewards of the arms kept. If
-            these are all equal it is (0, 1), or from 0 to a reward outside that.
+            these are all equal it is (0, 1), or from 0 to a reward outside that. Without a
+            ``reward_range``, a reward that lies far from all the others is refused.
 
         Examples
         --------
@@ -251,6 +252,11 @@ class TableReservoir(Reservoir):
             **readers.read(source, request.Request(layout, columns, arm, **rest)), **settings
         )
 
+    @cached_property
+    def names(self) -> tuple[str, ...] | None:
+        """Each row's label, or None if no ``arm`` column was given."""
+        return None if self.labels is None else tuple(self.labels.to_pylist())
+
     @property
     def skipped(self) -> dict[str, int]:
         """The number of the source's rows that were left out, by cause."""
@@ -263,7 +269,7 @@ class TableReservoir(Reservoir):
 
     @property
     def revision(self) -> int:
-        """The revision of the law that it pays by, which depends on its widest row."""
+        """The revision of its reward law: 2 if some row has too many rewards to be skippable."""
         return 1 if self.skippable else 2
 
     @cached_property
@@ -285,7 +291,7 @@ class TableReservoir(Reservoir):
         return self._in_core
 
     def in_own_units(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
-        # The nearest of the table's values, since the core rounds them to its grid.
+        # The core has rounded the rewards to its grid, so each becomes the nearest of the table's.
         values, between = self._distinct_values
         return values[np.searchsorted(between, self.scale.from_unit(rewards))]
 
@@ -297,13 +303,13 @@ class TableReservoir(Reservoir):
 
     @cached_property
     def _distinct_values(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """In order, and the points half way between them."""
+        """The table's distinct rewards in order, and the points half way between them."""
         values = np.unique(self.outcomes.values)
         return values, values[:-1] + np.diff(values) / 2
 
     @cached_property
     def _best_observations(self) -> int:
-        """Where arms tie for the best mean, it rests on the best observed of them."""
+        """The observations behind the best mean. Of arms that tie, the one with most counts."""
         return int(self.observations[self.means == self.best_mean].max())
 
     def _identity(self) -> dict[str, Any]:
@@ -353,6 +359,7 @@ class TableReservoir(Reservoir):
 
 
 def _settings(maximize: bool, beta: float | None, tail_constant: float | None) -> dict[str, Any]:
+    """The checked options that say nothing of how the table is read."""
     tail = {"beta": beta, "tail_constant": tail_constant}
     return {"maximize": checks.flag("maximize", maximize)} | {
         name: None if value is None else checks.number(name, value, above=0)

@@ -101,6 +101,12 @@ def _setting(result: Record) -> list[str]:
         if observations := reservoir.get("source", {}).get("best_observations"):
             best += f" from {counted(observations, 'observation')}"
         facts.append(best)
+    elif (table := reservoir.get("of", {})).get("kind") == "table":
+        best = "best mean" if reservoir["size"] == table["rows"] else "best mean at most"
+        if observations := table["source"].get("best_observations"):
+            facts.append(
+                f"{best} {table['best_mean']:.7g} from {counted(observations, 'observation')}"
+            )
     facts += reading_facts(reservoir.get("of", reservoir).get("source", {}))
     facts += rewards_name(reservoir)
     size = f"{counted(result.replications, 'replication')} of {counted(result.horizon, 'round')}"

@@ -7,13 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from manyarms import _core
 from manyarms.rewards.chebyshev import Curve
-
-Floats = NDArray[np.float64]
+from manyarms.rewards.chebyshev import Floats as Floats
 
 UNBOUNDED = (-math.inf, math.inf)
 #: The limit on the size of a mean, where rewards are unbounded.
@@ -30,7 +26,7 @@ class RewardLaw(ABC):
 
     #: Its name in flags, study files and stored results.
     kind: ClassVar[str]
-    #: Raised by any change that gives a seed other rewards.
+    #: Increase it with any change after which a seed draws different rewards.
     revision: ClassVar[int] = 1
     #: Whether every reward lies at one end of the range.
     binary: ClassVar[bool] = False
@@ -40,7 +36,7 @@ class RewardLaw(ABC):
     from_text: ClassVar[bool] = True
     #: The lowest and the highest location that an arm may have.
     location_range: ClassVar[tuple[float, float]] = (0.0, 1.0)
-    #: The memory that it takes beyond the usual, for wider sums or for rewards drawn ahead.
+    #: The memory that a run needs in addition to that for Bernoulli rewards.
     bytes_per_arm: ClassVar[int] = 0
     bytes_per_run: ClassVar[int] = 0
 
@@ -60,7 +56,7 @@ class RewardLaw(ABC):
     def describe(self, locations: Sequence[float] = ()) -> dict[str, Any]:
         """JSON values that identify this law.
 
-        A law that its settings do not identify adds what it pays at these ``locations``.
+        `CustomRewards` holds a function, so it also records its quantiles at these ``locations``.
         """
         return {"kind": self.kind, **dataclasses.asdict(self)}
 
@@ -69,16 +65,16 @@ class RewardLaw(ABC):
         return locations
 
     def mean_curve(self, low: float, high: float) -> Curve | None:
-        """`true_means` as a quick, rising function on a range, or None if it changes nothing."""
+        """An interpolation of `true_means` on a range, or None if each mean is its location."""
         return None
 
 
-#: This package's laws by kind, which join as they are defined.
+#: This package's laws by kind. `RewardLaw.__init_subclass__` adds each one.
 LAWS: dict[str, type[RewardLaw]] = {}
 
 
-def checked(rewards: object) -> RewardLaw:
-    """One of this package's laws. The core would ignore whatever a subclass overrides."""
+def checked_law(rewards: object) -> RewardLaw:
+    """Refuse anything but this package's own laws. The core would ignore a subclass's methods."""
     if isinstance(rewards, RewardLaw) and type(rewards) in LAWS.values():
         return rewards
     if isinstance(rewards, RewardLaw):

@@ -21,7 +21,7 @@ _COSINES = np.cos(np.pi / _DEGREE * np.outer(_ORDERS, _ORDERS[::-1])).round(14)
 _ENDS_HALVED = np.where(_ORDERS % _DEGREE == 0, 0.5, 1)
 #: Entry [k, j] is the weight of the value at node j in coefficient k.
 _TRANSFORM = _COSINES * np.outer(_ENDS_HALVED, _ENDS_HALVED) * (2 / _DEGREE)
-#: From 0 to 1. Both ends are nodes, so no jump can hide beside an end.
+#: The nodes on [0, 1]. They include both ends, so a jump next to an end is noticed.
 _NODES = (_COSINES[1] + 1) / 2
 
 
@@ -80,7 +80,7 @@ def fit(
 
 
 class Curve:
-    """One function, from its pieces. Beyond its ends it is constant."""
+    """The function that some pieces make together. It is constant beyond their ends."""
 
     def __init__(self, pieces: Pieces) -> None:
         order = np.argsort(pieces.lows)

@@ -14,9 +14,9 @@ from manyarms.rewards.chebyshev import Curve, Ints, Pieces, TooRough, fit
 
 #: The core's uniform numbers come no nearer than this to 0 or 1.
 EDGE = 2.0**-53
-#: The shares at which a quantile function is tried and described.
+#: The values of u at which a quantile function is checked, and recorded in a description.
 PROBES = (EDGE, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999, 1 - EDGE)
-#: How far rounding may take a quantile past its end, as a share of the range.
+#: A quantile that passes an end of its range by this share of the range is clipped, not refused.
 ROUNDING = 1e-9
 
 # The intervals of integration shrink towards both ends, where a quantile function may be steep.
@@ -24,7 +24,10 @@ _LOWER_EDGES = np.ldexp(1.0, np.arange(-53, 0, 4))
 _EDGES = np.r_[_LOWER_EDGES, 1 - _LOWER_EDGES[-2::-1]]
 #: The error allowed in one interval of an integral, as a share of the rewards' size.
 _TOLERANCE = 1e-11
+#: How many arms' means are integrated together. It limits the memory that their pieces take.
 _ARMS_AT_ONCE = 17
+#: The least spread of rewards, once scaled. It is about 2,000 steps of the core's grid.
+_LEAST_SPREAD = 1e-6
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,11 +91,12 @@ class CustomRewards(RewardLaw):
 
     def true_means(self, locations: Floats) -> Floats:
         distinct, places = np.unique(locations, return_inverse=True)
+        self._check_spread(distinct)
         means, errors = self._integrals(distinct)
         return np.where(np.abs(means - distinct) <= errors, distinct, means)[places]
 
     def mean_curve(self, low: float, high: float) -> Curve | None:
-        tried: list[Floats] = []  # each has three rows: locations, means and errors
+        tried: list[Floats] = []  # from each call: the locations, their means, and the errors
 
         def means_at(locations: Floats, owners: Ints) -> Floats:
             tried.append(np.vstack([locations, self._integrals(locations)]))
@@ -102,8 +106,9 @@ class CustomRewards(RewardLaw):
             narrow = pieces.highs - pieces.lows <= 1e-13 * (high - low)
             return narrow | (pieces.errors() <= max(errors.max() for *_, errors in tried))
 
-        # No arm lies at an end itself, where a law such as Beta(5m, 5(1 − m)) has no quantiles.
+        # The ends are left out, since a law such as Beta(5m, 5(1 − m)) has no quantiles there.
         inset = (high - low) * 2.0**-50
+        self._check_spread(np.linspace(low + inset, high - inset, 9))
         try:
             pieces = fit(means_at, 1, np.array([low + inset, high - inset]), good, 2000)
         except TooRough:
@@ -114,6 +119,20 @@ class CustomRewards(RewardLaw):
         order = np.argsort(locations)
         _check_rising(locations[order], means[order], 2 * errors.max())
         return Curve(pieces)
+
+    def _check_spread(self, locations: Floats) -> None:
+        """Refuse rewards that lie so close together that the core would round them to one value."""
+        shares = np.array(PROBES)
+        paid = self._quantiles(np.repeat(shares, len(locations)), np.tile(locations, len(shares)))
+        # The farthest tails count only if all else is one value, as when rewards are rare.
+        spread = np.ptp(paid[len(locations) : -len(locations)]) or np.ptp(paid)
+        width = self.reward_range[1] - self.reward_range[0] if self.reward_range else 1
+        if 1e-14 * np.abs(paid).min() < spread < _LEAST_SPREAD * width:
+            raise ValueError(
+                f"the rewards of ppf(u, m) span only {spread:.3g}, and would be lost in rounding "
+                f"to steps of {_core.GRID_STEP * width:.1g}: scale them up, or give a reward_range "
+                "that fits them closely"
+            )
 
     def _scaled(self, shares: Floats, locations: Floats) -> Floats:
         """The rewards as the core takes them."""
@@ -148,7 +167,7 @@ class CustomRewards(RewardLaw):
         )
 
     def _integrals(self, locations: Floats) -> Floats:
-        """Two rows: the true means, and how far off each may be."""
+        """The true means in one row, and a bound on the error of each in another."""
         groups = np.split(locations, range(_ARMS_AT_ONCE, len(locations), _ARMS_AT_ONCE))
         return np.concatenate([self._integrate(group) for group in groups], axis=1)
 
@@ -176,7 +195,7 @@ class CustomRewards(RewardLaw):
         return np.array([means, 4 * errors + 50 * tolerances])
 
     def _checked_sizes(self, locations: Floats) -> Floats:
-        """The typical size of the rewards at each location, if they have a mean."""
+        """The typical size of the rewards at each location. Refuses a law that has no mean."""
         tails = np.array([EDGE, 1024 * EDGE])
         shares = np.r_[tails, 1 - tails, 0.01, 0.5, 0.99]
         arguments = np.repeat(shares, len(locations)), np.tile(locations, len(shares))
@@ -185,7 +204,7 @@ class CustomRewards(RewardLaw):
             raise ValueError("ppf(u, m) must depend on u and m alone, and draw no random numbers")
         if self.reward_range is not None:
             return np.full(len(locations), np.abs(self.reward_range).max())
-        # With a finite mean, what a tail adds to the integral dies away towards its end.
+        # If the mean is finite, a tail's part of the integral shrinks as u nears 0 or 1.
         outer, inner = (np.abs(rewards[[i, i + 2]] - rewards[5]) * tails[i] for i in (0, 1))
         heavy = ((outer > inner / 2) & (outer > _core.GRID_STEP)).any(axis=0)
         if heavy.any():

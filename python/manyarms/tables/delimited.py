@@ -1,234 +1,264 @@
-"""Delimited text, which Arrow parses a chunk at a time. The csv module helps to find the header.
+"""Delimited text. Arrow parses all of it, the candidates for the header too."""
 
-Arrow accepts stray quotes and does not count lines, so those two things are done here.
-"""
-
-import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import islice, pairwise
-from statistics import mode
-from typing import Any
+from itertools import islice
+from statistics import mode, multimode
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
-from manyarms.tables.cells import EITHER_WAY, is_number, joined, matching
-from manyarms.tables.header import HEADER_LINES, check_header, find_header
+from manyarms.tables.arrays import Array
+from manyarms.tables.files import LINE, count_breaks
+from manyarms.tables.header import HEADER_LINES, check_header, find_header, locate
+from manyarms.tables.labels import fold
+from manyarms.tables.numbers import is_value
 from manyarms.tables.request import Request
-from manyarms.tables.rows import SKIP_HINT, Block, Origin, Scan
-from manyarms.tables.total_labels import says_total
+from manyarms.tables.rows import SKIP_HINT, Cells, Origin, Positions
+from manyarms.tables.totals import is_plain_total
 
-CHUNK_SIZE = 2**21
-MAX_LINE = 2**20  # characters in a line, and in all those above the header
-MAX_CELL = 2**17
-LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
+BLOCK_SIZE = 2**20
+MAX_HEAD = 2**21  # The header must end within this many bytes of the top.
 
-_SEPARATORS = ("\t", ";", "|", "::", ",", " ")
+_SEPARATORS = (",", "\t", ";", "|", "::", " ")
 _STAND_IN = "\x1f"  # for a separator of several bytes, which Arrow does not take
+_BREAK = r"\r\n?|\n"
+_ENDS = b"\r", b"\n"
 
 
-class Delimited:
-    """The table in some text. Making one finds its separator and its header."""
+def read_delimited(data: bytes, encoding: str, request: Request, origin: Origin) -> Cells:
+    """From UTF-8 text that ends in a line break. ``encoding`` is the one that its file was in."""
+    sep, index, header = _layout(data[:MAX_HEAD], request, origin)
+    top = index + request.header * len(re.split(_BREAK, " ".join(header)))  # lines above the rows
+    data = _for_arrow(data, sep)
+    start = sum(len(line[0]) for line in islice(LINE.finditer(data), top))
+    header = _fitted(header, data[start : start + MAX_HEAD], sep, request)
+    hint = ""
+    if len(header) == 1:
+        hint = "; if these are several columns, give their separator as sep="
+    elif not encoding.startswith("utf"):
+        hint = f"; the file was read as {encoding}, and if that is wrong, pass encoding="
+    positions = locate(header, request, origin, index + 1, hint)
+    body = _Body(data, start, top, sep, len(header), request, origin)
+    columns, skipped, line = body.read(positions)
+    return Cells(origin, positions, columns, line, skipped, encoding, "," if sep == ";" else ".")
 
-    def __init__(self, text: str, request: Request, origin: Origin) -> None:
-        self._request, self._origin = request, origin
-        self._sep, width, index = _layout(text, request, origin)
-        self._text, self._delimiter = _with_delimiter(text, self._sep)
-        top = [m[0] for m in islice(LINE.finditer(self._text, 0, 3 * MAX_LINE), 2 * HEADER_LINES)]
-        reader = _reader(top[index:], self._delimiter, strict=True)
-        try:
-            self._header = next(reader) if request.header else [""] * width
-        except csv.Error:
-            raise origin.error("unbalanced quotes in the header", index + 1) from None
-        self._line = index + reader.line_num  # the number of lines before the offset
-        self._offset = sum(map(len, top[: self._line]))
-        sample: list[list[str]] = []
-        with suppress(csv.Error):  # A fault is reported when the reading reaches it.
-            sample.extend(row for row in reader if "".join(row).strip())
-        self._width = self._settle_width(sample)
-        cells = [cell for row in sample for cell in row]
-        self.scan = Scan(origin, self._header, self._blocks, index + 1, sep=self._sep, sample=cells)
 
-    def _settle_width(self, sample: list[list[str]]) -> int:
-        """The number of cells in a row, which may end in a separator or begin with R's row name."""
-        width = len(self._header)
-        if not sample or self._split_number(first := sample[0]):
-            return width
-        if {len(row) for row in sample} == {width + 1} and any(row[-1].strip() for row in sample):
-            names = {row[0] for row in sample}
-            quoted = self._text.startswith('"', self._offset)
-            if len(names) == len(sample) and (
-                quoted or self._sep not in ", " or all(map(str.isdecimal, names))
-            ):
-                self._header.insert(0, "")
-                return width + 1
-        # After the first row, even an empty extra cell may be the trace of a shifted row.
-        if any(map(str.strip, first[width:] + self._header[len(first) :])):
-            return width
-        del self._header[len(first) :]
-        return len(first)
+class _Body(NamedTuple):
+    """The rows below the header. They begin at ``data[start]``, after ``top`` lines."""
 
-    def _blocks(self, numeric: list[int], _: list[int]) -> Iterator[Block]:
-        while self._offset < len(self._text):
-            chunk = self._next_chunk(CHUNK_SIZE) or self._next_chunk(4 * self._width * MAX_CELL)
-            if not chunk:
-                raise self._origin.error("unbalanced quotes or an overlong cell", self._line + 1)
-            yield self._parse(chunk, numeric)
-        self._text = ""  # Pooling needs the room.
+    data: bytes
+    start: int
+    top: int
+    sep: str
+    width: int
+    request: Request
+    origin: Origin
 
-    def _next_chunk(self, size: int) -> str:
-        """Whole rows, up to the first in which a quote does more than enclose a cell."""
-        last = LINE.match(self._text, end := self._offset + size, end + MAX_LINE)
-        chunk = self._text[self._offset : last.end() if last else end]
-        ends = rf"\x{ord(self._delimiter):02x}\r\n"
-        cell = rf'"(?:[^"]|"")*"|[^ "{ends}][^{ends}]*|'
-        if '"' in chunk:
-            rows = rf"^(?:(?: *(?:{cell})[{ends}])* *(?:{cell})(?:[\r\n]|$))*"
-            rest = pc.replace_substring_regex([chunk], rows, "")[0].as_py()
-            chunk = chunk[: len(chunk) - len(rest)]
-        self._offset += len(chunk)
-        if '"' in chunk and matching([chunk], rf'(?:^|[{ends}]) +"')[0]:  # as in: a, "b"
-            chunk = pc.replace_substring_regex([chunk], rf" *({cell})", r"\1")[0].as_py()
-        return "\ufeff" + chunk if chunk.startswith("\ufeff") else chunk  # Arrow drops one.
+    def read(
+        self, positions: Positions
+    ) -> tuple[dict[int, Array], Counter[str], Callable[[int], int]]:
+        """The wanted columns, the rows left out by cause, and a function for a row's line."""
+        quoted = self.data.find(b'"', self.start) >= 0  # Then any cell may have line breaks.
+        columns, ragged = self._parse(range(self.width) if quoted else positions.all, quoted)
+        top, records = self.top, len(columns[positions.all[0]]) + len(ragged)
+        hidden_breaks = count_breaks(self.data) - top - records if quoted else 0
+        texts = pa.array([], pa.string())
+        if hidden_breaks > 0:
+            texts = pc.binary_join_element_wise(*columns.values(), self.sep)
+        breaks = np.array(pc.count_substring_regex(texts, _BREAK), np.int64)
 
-    def _parse(self, chunk: str, numeric: list[int]) -> Block:
-        ragged: dict[int, str] = {}  # by their places in the chunk
+        def line(row: int) -> int:
+            return int(top + 1 + np.delete(np.arange(records), [*ragged])[row] + breaks[:row].sum())
 
-        def set_aside(row: Any) -> str:
-            ragged[row.number - 1] = row.text
+        tall = np.flatnonzero(breaks)
+        for row, text in zip(tall.tolist(), texts.take(tall).to_pylist(), strict=True):
+            has_the_last_break = row == len(texts) - 1 and breaks.sum() > hidden_breaks
+            if has_the_last_break or self._rows_in(text, positions) > 1:
+                last = line(row) + breaks[row] - has_the_last_break
+                problem = f"a quote opens here and swallows the rows down to line {last}"
+                raise self.origin.error(f"{problem}; close or remove it", line(row))
+        return {i: columns[i] for i in positions.all}, Counter(filter(None, ragged.values())), line
+
+    def _parse(
+        self, positions: Sequence[int], quoted: bool
+    ) -> tuple[dict[int, Array], dict[int, str]]:
+        """These columns as text, and why each row of another width was left out, by its index."""
+        ragged, faults = {}, []
+
+        def on_ragged(row: Any) -> str:
+            if (cause := self._cause(row)) is None:
+                faults.append(row)
+                return "error"
+            ragged[row.number - 1] = cause
             return "skip"
 
-        sep, types = self._delimiter, {str(i): pa.string() for i in range(self._width)}
-        table = read_csv(
-            pa.BufferReader(chunk.encode()),
-            ReadOptions(use_threads=False, block_size=2**30, column_names=[*types]),
-            ParseOptions(delimiter=sep, ignore_empty_lines=False, invalid_row_handler=set_aside),
-            ConvertOptions(check_utf8=False, column_types=types),
+        text = pa.py_buffer(self.data)[self.start :] or b"\n"  # Arrow needs at least an empty row.
+        names, wanted = list(map(str, range(self.width))), list(map(str, positions))
+        types = dict.fromkeys(wanted, pa.string())
+        # A row must fit in a block. One that does not is rare, and usually has an unclosed quote.
+        for block_size in BLOCK_SIZE, 2**30:
+            with suppress(pa.ArrowInvalid):
+                columns = read_csv(
+                    pa.BufferReader(text),
+                    ReadOptions(use_threads=False, block_size=block_size, column_names=names),
+                    _parse_options(self.sep, quoted, on_ragged),
+                    ConvertOptions(check_utf8=False, column_types=types, include_columns=wanted),
+                ).columns
+                if quoted and _delimiter(self.sep) != self.sep:
+                    columns = [pc.replace_substring(each, _STAND_IN, self.sep) for each in columns]
+                return dict(zip(positions, columns, strict=True)), ragged
+            if faults:
+                raise self._ragged_error(faults[0])
+        raise self.origin.error("a row is past the limit of 1 GiB; is a quote not closed?")
+
+    def _cause(self, row: Any) -> str | None:
+        """Why a row of the wrong width is left out: "" if it is blank, or None if it may not be."""
+        cells = row.text.split(_delimiter(self.sep))
+        if re.search(_BREAK, row.text):  # It may be several rows, joined by a stray quote.
+            return None
+        if not "".join(cells).replace('""', "").strip():
+            return ""
+        if self.request.totals and row.actual_columns < self.width and is_plain_total(cells[0]):
+            return "total"
+        return "wrong number of cells" if self.request.skip_invalid else None
+
+    def _ragged_error(self, row: Any) -> ValueError:
+        remedy = f"complete or remove {row.text!r:.40}"
+        if row.actual_columns > self.width:
+            remedy = (
+                f"put quotes around a cell with {self.sep!r}, or name every column in the header"
+            )
+        problem = f"expected {self.width} cells, found {row.actual_columns}; {remedy}; {SKIP_HINT}"
+        if row.text.count('"') % 2:
+            problem = "unbalanced quotes; close or remove the quote"
+        # Arrow counts rows and not lines, so the row is found by its text.
+        text, first = row.text.encode(), max(self.start - 1, 0)
+        places = [self.data.find(a + text + b, first) for a in _ENDS for b in _ENDS]
+        end = 1 + min((place for place in places if place >= 0), default=first)
+        return self.origin.error(problem, count_breaks(self.data[:end]) + 1)
+
+    def _rows_in(self, text: str, positions: Positions) -> int:
+        """How many of the lines would be rows on their own. Stray separators may shift a cell."""
+        return sum(
+            all(is_value(cells[i]) or is_value(cells[i - self.width]) for i in positions.numeric)
+            for cells in (line.split(self.sep) for line in re.split(_BREAK, text))
+            if len(cells) >= self.width
         )
-        columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-        lines: Any = range(self._line + 1, self._line + len(table) + len(ragged) + 2)
-        sizes = sum(pc.binary_length(cells).to_numpy() for cells in columns)
-        odd = sizes >= min(MAX_CELL, MAX_LINE - self._width)
-        tall = [cells for cells in columns if '"' in chunk and re.search(b"[\r\n]", joined(cells))]
-        own: Any = slice(-1)
-        if tall or ragged:
-            own, heights = np.delete(np.arange(len(lines) - 1), [*ragged]), np.ones(len(lines), int)
-            heights[own] += sum(np.array(pc.count_substring_regex(c, r"\r\n?|\n")) for c in tall)
-            heights[[*ragged]] = [len(LINE.findall(text)) for text in ragged.values()]
-            lines, odd = lines[0] + heights.cumsum() - heights, odd | (heights[own] > 1)
-        for k, text in ragged.items():
-            self._check_ragged(text, lines[k], numeric)
-        self._line, lines = int(lines[-1]) - 1, lines[own]
-        odd = np.flatnonzero(odd)
-        for k, *row in zip(odd, *(cells.take(odd).to_pylist() for cells in columns), strict=True):
-            self._check_large(row, lines[k], numeric)
-        if self._delimiter == _STAND_IN and '"' in chunk:
-            columns = [pc.replace_substring(cells, _STAND_IN, self._sep) for cells in columns]
-        return lines, dict(enumerate(columns))
-
-    def _check_ragged(self, text: str, line: int, numeric: list[int]) -> None:
-        """Refuse a row with the wrong number of cells, unless it may be left out."""
-        row = next(_reader([text], self._delimiter)) if len(text) <= MAX_CELL else [text]
-        self._check_large(row, line, numeric)
-        if not "".join(row).strip():
-            return
-        if len(row) < self._width and says_total(row[0]):
-            self.scan.skipped["total"] += 1
-        elif self._request.skip_invalid and len(LINE.findall(text)) == 1:
-            self.scan.skipped["wrong number of cells"] += 1
-        else:
-            hint = f"complete or remove {self._sep.join(row)[:40]!r}"
-            if len(row) > self._width:
-                hint = self._split_number(row) or f"put quotes around text with {self._sep!r}"
-            problem = f"expected {self._width} cells, found {len(row)}; {hint}; {SKIP_HINT}"
-            raise self._origin.error(problem, line)
-
-    def _check_large(self, row: list[str], line: int, numeric: list[int]) -> None:
-        """Refuse a row that is past a limit, or that is several rows between two stray quotes."""
-
-        def is_row(text: str) -> bool:
-            cells = text.split(self._delimiter)
-            extra = len(cells) - len(self._header)  # Stray separators shift the later columns.
-            return extra >= 0 and all(
-                is_number(cells[i]) or is_number(cells[i + extra]) for i in numeric
-            )
-
-        texts = LINE.findall(self._delimiter.join(row) + "\n")
-        if max(map(len, texts)) >= MAX_LINE:
-            raise self._origin.error(f"the line reaches the limit of {MAX_LINE:,} characters", line)
-        if max(map(len, row)) > MAX_CELL:
-            raise self._origin.error(f"a cell is past the limit of {MAX_CELL:,} characters", line)
-        if sum(map(is_row, texts)) > 1:
-            problem = (
-                f"a quote opens here and swallows the rows down to line {line + len(texts) - 1}"
-            )
-            raise self._origin.error(f"{problem}; close or remove it", line)
-
-    def _split_number(self, row: list[str]) -> str:
-        """Where a row is too long, a hint at two cells that may be one number."""
-        if self._sep == "," and len(row) > len(self._header):
-            for name, pair in zip(self._header, map(",".join, pairwise(row)), strict=False):
-                if re.match(EITHER_WAY, pair) and not self._text.startswith('"'):
-                    return f"if {pair!r} in column {name!r} is one number, remove its comma"
-        return ""
 
 
-def _layout(text: str, request: Request, origin: Origin) -> tuple[str, int, int]:
-    """The separator, and the width and the index of the header."""
-    lines = islice(LINE.finditer(text, 0, 2 * MAX_LINE), HEADER_LINES)
-    head = "".join(line[0] for line in lines if line.start() <= MAX_LINE)
-    separators = [request.sep] if request.sep else _SEPARATORS
-    grids = {sep: rows for sep in separators if any(rows := _first_rows(head, sep))}
+def _layout(head: bytes, request: Request, origin: Origin) -> tuple[str, int, list[str]]:
+    """The separator, and the index and the cells of the header."""
+    present = [sep for sep in _SEPARATORS if sep == "," or sep.encode() in head]
+    by_name = request.header and request.numeric
+    for count in (
+        1,
+        HEADER_LINES,
+    ):  # Most headers are on the first line, and each line costs a parse.
+        grids = {
+            sep: rows
+            for sep in ([request.sep] if request.sep else present)
+            if any(rows := _first_rows(_for_arrow(head, sep), sep, count))
+        }
+        if by_name and any(find_header(grids[sep], request)[0] == 0 for sep in grids if sep != " "):
+            break
     if not grids:
         raise origin.error(f"no header in the first {HEADER_LINES} lines; is the file empty?")
-    if request.header and request.numeric:
 
-        def rank(sep: str) -> tuple[object, ...]:
-            # A title may have the wanted words between spaces, so spaces are the last resort.
-            missing, index = find_header(grids[sep], request)
-            width = len(grids[sep][index])
-            return missing > 0, sep == " ", missing, 0 if missing else index, -width, sep != ","
+    def rank(sep: str) -> tuple[int, ...]:
+        # A title may have the wanted words between spaces, so spaces are the last resort.
+        missing, index = find_header(grids[sep], request)
+        return missing > 0, sep == " ", missing, 0 if missing else index, -len(grids[sep][index])
 
-        sep = min(grids, key=rank)
-    else:
-        found = [sep for sep, rows in grids.items() if mode(map(len, filter(None, rows[::-1]))) > 1]
-        sep = next(iter(found), request.sep or ("," if "," in grids else next(iter(grids))))
-        # Only beside tabs and semicolons are commas likely to be part of the numbers.
-        if rivals := [s for s in found[1:] if s != " " and not (s == "," and sep in "\t;")]:
-            raise origin.error(f"cells may be separated by {sep!r} or {rivals[0]!r}; pass sep=")
+    sep = min(grids, key=rank) if by_name else _splitting(grids, origin)
     missing, index = find_header(grids[sep], request)
     if not missing:
         check_header(grids[sep], index, request, origin)
-    return sep, len(grids[sep][index]), index
+    return sep, index, grids[sep][index]
 
 
-def _first_rows(head: str, sep: str) -> list[list[str]]:
+def _splitting(grids: dict[str, list[list[str]]], origin: Origin) -> str:
+    """Where no names show the separator, it is the one that splits most rows."""
+    found = [sep for sep, rows in grids.items() if mode(map(len, filter(None, rows[::-1]))) > 1]
+    # Labels have spaces, and beside tabs or semicolons, numbers have commas.
+    weak = {" ", ","} if {"\t", ";"} & {*found} else {" "}
+    if len(strong := [sep for sep in found if sep not in weak]) > 1:
+        raise origin.error(f"cells may be separated by {strong[0]!r} or {strong[1]!r}; pass sep=")
+    return next(iter(strong or found or grids))
+
+
+def _fitted(header: list[str], body: bytes, sep: str, request: Request) -> list[str]:
+    """The header, as wide as the rows if they differ from it only by empty cells or row names."""
+    fits = [len(row) for row in _first_rows(body, sep, 1)] == [len(header)]
+    if fits or not (rows := list(filter(None, _first_rows(body, sep)))):
+        return header
+    width = min(multimode(map(len, rows)), key=lambda width: abs(width - len(header)))
+    if not any(cell for row in [header, *rows] for cell in row[min(width, len(header)) :]):
+        return [*header, *[""] * width][:width]
+    if not request.header or {len(row) for row in rows} != {len(header) + 1}:
+        return header
+    # R writes no heading over its row names, but the extra cell might as well be the last one.
+    like_r = body.startswith(b'"1"') and body.splitlines()[0].count(b'"') < 2 * width
+    numeric = [i for i, name in enumerate(header) if fold(name) in map(fold, request.numeric)]
+    must_shift = any(not any(is_value(row[i]) for row in rows) for i in numeric)
+    may_be_split = sep in ", " and not re.match(rb'"|\d+[, ]', body)  # as Smith, J. would be
+    return (
+        ["", *header]
+        if like_r or "" in request.wanted or (must_shift and not may_be_split)
+        else header
+    )
+
+
+def _first_rows(text: bytes, sep: str, count: int = HEADER_LINES) -> list[list[str]]:
     """The row that starts on each line, so that a stray quote in a title harms no other row."""
-    text, delimiter = _with_delimiter(head, sep)
-    lines = LINE.findall(text)
-    rows: list[list[str]] = [[] for _ in lines]
-    for start in range(len(lines)):
-        with suppress(csv.Error):
-            row = next(_reader(lines[start:], delimiter))
-            rows[start] = row if "".join(row).strip() else []
+    end = max(map(text.rfind, _ENDS)) + 1  # The text may have been cut within a line.
+    lines = [line[0] for line in islice(LINE.finditer(text, 0, end), HEADER_LINES)]
+    options = (
+        ReadOptions(use_threads=False, block_size=MAX_HEAD),
+        _parse_options(sep, True, lambda _: "skip"),
+    )
+    rows: list[list[str]] = [[] for _ in lines[:count]]
+    for start, line in enumerate(lines[:count]):
+        with suppress(pa.ArrowInvalid):
+            rest = b"".join(lines[start:]) if line.count(b'"') % 2 else line
+            cells = [
+                name.strip() for name in read_csv(pa.BufferReader(rest), *options).column_names
+            ]
+            rows[start] = cells if any(cells) else []
     return rows
 
 
-def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+def _parse_options(sep: str, quoted: bool, on_ragged: Callable[[Any], str]) -> Any:
+    return ParseOptions(
+        delimiter=_delimiter(sep),
+        newlines_in_values=quoted,
+        ignore_empty_lines=False,
+        invalid_row_handler=on_ragged,
+    )
 
 
-def _with_delimiter(text: str, sep: str) -> tuple[str, str]:
-    """The text with one byte between cells, and that byte. A space stands for any run of blanks."""
-    if sep == " ":
-        text = text.replace("\t", " ")
-        while "  " in text:
-            text = text.replace("  ", " ")
-        for end in "\r\n":
-            text = text.replace(" " + end, end).replace(end + " ", end)
-        return text.strip(" "), sep
-    return (text.replace(sep, _STAND_IN), _STAND_IN) if len(sep.encode()) > 1 else (text, sep)
+def _delimiter(sep: str) -> str:
+    return sep if len(sep.encode()) == 1 else _STAND_IN
+
+
+def _for_arrow(data: bytes, sep: str) -> bytes:
+    """The text with one byte between cells, and no space before a quoted one, as in ``a, "b"``."""
+    delimiter = _delimiter(sep).encode()
+    if sep == " ":  # It stands for any run of blanks.
+        data = data.replace(b"\t", b" ")
+        while b"  " in data:
+            data = data.replace(b"  ", b" ")
+        for end in _ENDS:
+            data = data.replace(b" " + end, end).replace(end + b" ", end)
+        return data.lstrip(b" ")
+    if delimiter != sep.encode():
+        data = data.replace(sep.encode(), delimiter)
+    end = rb"[%s\r\n]" % re.escape(delimiter)
+    spaced = re.compile(rb' (?<=%s ) *"' % end).search(data, 0, data.rfind(b'"') + 1)
+    # Quoted cells are matched whole, so that nothing changes inside one.
+    return re.sub(rb'(^|%s) *("(?:[^"]++|"")*+")' % end, rb"\1\2", data) if spaced else data

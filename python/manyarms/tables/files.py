@@ -1,6 +1,8 @@
 """From a path to its content: unpacked, within the limit on size, and decoded if it is text."""
 
+import codecs
 import lzma
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,16 +10,20 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
-import charset_normalizer
+import chardet
 import pyarrow as pa
 
 from manyarms._util import memory
 from manyarms.tables.rows import Origin
 
 MAX_FILE_BYTES = 2 * 2**30
+LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")  # only for text that ends in a line break
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # UTF-16 and UTF-32 need a byte-order mark.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp932", "gb18030", "cp949", "big5hkscs"),
+]
 
 
 def open_file(path: Path) -> tuple[Any, str]:
@@ -39,28 +45,37 @@ def open_file(path: Path) -> tuple[Any, str]:
         return pa.BufferReader(stream.read(size)), Path(name).suffix.lower()
 
 
-def read_text(file: Any, encoding: str | None, origin: Origin) -> tuple[str, str]:
-    """The text, and the name of the encoding that it was in."""
+def read_text(file: Any, encoding: str | None, origin: Origin) -> tuple[bytes, str]:
+    """The text as UTF-8 that ends in a line break, and the name of the encoding that it was in."""
     memory.room_after({f"reading {origin.title}": 3 * file.size()})
-    advice = "pass the right one as encoding=, or save the file as UTF-8"
-    if encoding:
-        try:
-            return file.read().decode(encoding).removeprefix("\ufeff"), encoding
-        except UnicodeError as error:
-            raise origin.error(f"not {encoding} text ({error}); {advice}") from None
-    # Labels are too short and odd to be scored as prose, which garbles some Western files. With a
-    # sample of one byte and no threshold, only whether the whole file decodes matters.
-    match = charset_normalizer.from_bytes(
-        file.read(),
-        steps=1,
-        chunk_size=1,
-        threshold=float("inf"),
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise origin.error(f"not text in a known encoding; {advice}")
-    return str(match), match.encoding.replace("_", "-")
+    data = file.read()
+    encoding = encoding or _detect(data)
+    try:
+        if not (encoding == "utf-8" and data.isascii()):  # That needs neither a check nor a copy.
+            data = data.decode(encoding).removeprefix("\ufeff")
+            data = data.encode(errors="backslashreplace")
+    except UnicodeDecodeError as error:
+        line = count_breaks(data[: error.start].decode(encoding, "replace").encode()) + 1
+        advice = "correct it, or pass the right encoding as encoding="
+        raise origin.error(f"not {encoding} text ({error.reason}); {advice}", line) from None
+    return data if data.endswith((b"\n", b"\r")) else data + b"\n", encoding
+
+
+def _detect(data: bytes) -> str:
+    guess = chardet.detect(
+        data,
+        max_bytes=1000 if data.isascii() else len(data),  # An accent may lie far down.
+        # It would overrule a byte-order mark on account of one bad byte.
+        include_encodings=["utf-8"] if data.startswith(codecs.BOM_UTF8) else _ENCODINGS,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    return guess if guess and guess != "ascii" else "utf-8"
+
+
+def count_breaks(text: bytes) -> int:
+    """The number of line breaks, of whichever kind."""
+    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
 
 
 @contextmanager

@@ -1,99 +1,97 @@
-"""Keeping only the rows that ``where=`` asks for."""
+"""Keeping only the rows that ``where=`` asks for.
+
+A value and a cell match when they share a meaning: a text, a number, or a time.
+"""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from difflib import get_close_matches
 
 import numpy as np
 
-from manyarms.tables.cells import EITHER_WAY, NUMBER, Array, Mask, filled, is_text, label, labels
+from manyarms.tables.arrays import Mask, filled, is_text
+from manyarms.tables.labels import label, read_labels
+from manyarms.tables.numbers import EITHER_WAY, NUMBER
 from manyarms.tables.request import Request
-from manyarms.tables.rows import Block, Scan
+from manyarms.tables.rows import Cells
 
 _TRUTH = {"true": "1", "false": "0"}
-_PLAIN = re.compile(r"\d+(?:\.\d+)?")  # As text, 1.10 may be a version and 007 a code.
+_DIGITS = re.compile(r"\d+(?:\.\d+)?")  # As text, 1.10 may be a version and 007 a code.
 
 
-def filtered(
-    scan: Scan, request: Request, numeric: list[int], naming: list[int], where: list[int]
-) -> Iterator[Block]:
-    """The blocks of a source, with the rows that pass."""
-    filters = [_Filter(k, values, scan, request.decimal) for k, values in request.where.items()]
-    for lines, columns in scan.blocks(numeric, naming + where):
-        if not filters:
-            yield lines, columns
-            continue
-        keep = np.all([f.keeps(columns[i], lines) for f, i in zip(filters, where, strict=True)], 0)
-        empty = ~filled(columns[numeric[0]]) & ~filled(columns[where[0]])
-        scan.skipped["where"] += int((~keep & ~empty).sum())
-        rows = np.flatnonzero(keep)
-        lines = rows + lines.start if isinstance(lines, range) else np.take(lines, rows)
-        yield lines, {i: cells.take(rows) for i, cells in columns.items()}
-    for each in filters:
-        each.finish()
+def filtered(cells: Cells, request: Request) -> Cells:
+    if not request.where or not len(cells):
+        return cells
+    conditions = zip(cells.positions.where, request.where, strict=True)
+    keep = np.all([_matches(cells, position, name, request) for position, name in conditions], 0)
+    if not keep.any():
+        raise cells.origin.error(f"no row has the values asked for in all of {list(request.where)}")
+    some = min(cells.positions.numeric), cells.positions.where[0]
+    has_data = np.any([filled(cells.columns[i]) for i in some], 0)  # Empty rows are not counted.
+    rows, line = np.flatnonzero(keep), cells.line
+    return replace(
+        cells,
+        columns={i: column.filter(keep) for i, column in cells.columns.items()},
+        line=lambda row: line(int(rows[row])),
+        skipped=cells.skipped + Counter(where=int((has_data & ~keep).sum())),
+    )
 
 
-class _Filter:
-    """The values that one column may have, and which of them have been seen."""
+def _matches(cells: Cells, position: int, name: str, request: Request) -> Mask:
+    """Whether each row has one of the values. One that no row has is probably misspelt."""
+    codes, names = read_labels(column := cells.columns[position])
+    texts = [*names.to_pylist(), *[""] * bool((codes < 0).any())]  # so that the code -1 finds ""
+    having, ambiguous = defaultdict(list), set()  # the codes of the cells, by meaning
+    for code, text in enumerate(map(_key, texts)):
+        numbers = _numbers(text, is_text(column), cells, request)
+        meanings = [text, *_times(text), *numbers]
+        if not (is_text(column) and _DIGITS.fullmatch(text)):
+            meanings += [("respelled", number) for number in numbers]
+        for meaning in meanings:
+            having[meaning].append(code)
+        if len(numbers) > 1:
+            ambiguous.add(code)
 
-    def __init__(self, name: str, values: Sequence[object], scan: Scan, mark: str | None) -> None:
-        self._name, self._scan, self._mark = name, scan, mark
-        self._unseen = {_key(label(value)): label(value) for value in values}
-        self._asked: dict[object, set[str]] = defaultdict(set)  # by each thing that they may mean
-        for value in values:
-            text = _key(label(value))
-            numbers = self._numbers(text, isinstance(value, str))
-            if isinstance(value, str) and _PLAIN.fullmatch(text):
-                numbers = {("not plain", number) for number in numbers}
-            for meaning in text, *_times(text)[:1], *(numbers if len(numbers) == 1 else ()):
-                self._asked[meaning].add(text)
-        self._verdicts: dict[str, bool] = {}
-
-    def keeps(self, cells: Array, lines: Sequence[int]) -> Mask:
-        coded = cells.dictionary_encode("encode")
-        codes, texts = coded.indices.to_numpy(), labels(coded.dictionary).to_pylist()
-        for code, cell in enumerate(texts):
-            if cell in self._verdicts:
-                continue
-            numbers = self._numbers(text := _key(cell), is_text(cells))
-            meanings = [text, *_times(text), *numbers]
-            if not (is_text(cells) and _PLAIN.fullmatch(text)):
-                meanings += [("not plain", number) for number in numbers]
-            found = {asked for meaning in meanings for asked in self._asked.get(meaning, ())}
-            if len(numbers) > 1 and found and text not in found:
-                problem = f"{cell!r} may or may not match; give it to where= as this text"
-                raise self._scan.origin.error(problem, lines[(codes == code).argmax()], self._name)
-            for asked in found:
-                self._unseen.pop(asked, None)
-            self._verdicts[cell] = bool(found)
-        return np.asarray(np.take([self._verdicts[cell] for cell in texts], codes), bool)
-
-    def finish(self) -> None:
-        """Refuse a value that no row has, which is probably misspelt."""
-        if self._unseen and (seen := list(self._verdicts)[:1000]):
-            close = get_close_matches(value := next(iter(self._unseen.values())), seen, 1)
-            hint = f"did you mean {close[0]!r}?" if close else f"the first has {seen[0]!r}"
-            raise self._scan.origin.error(f"no row has {self._name} = {value:.200}; {hint:.200}")
-
-    def _numbers(self, text: str, was_text: bool) -> set[object]:
-        """Each number that the text may stand for."""
-        marks = self._mark or ".,"
-        trusted = not self._mark and self._scan.sep != ";" and re.match(EITHER_WAY, text)
-        return {
-            Decimal(re.sub(rf"[^\de+{mark}-]", "", text).replace(",", "."))
-            for mark in ("." if not was_text or (trusted and "." in text) else marks)
-            if re.match(NUMBER[mark], text)
-        }
+    chosen, values = set(), request.where[name]
+    for value in values:
+        text = _key(label(value))
+        numbers = _numbers(text, isinstance(value, str), cells, request)
+        if isinstance(value, str) and _DIGITS.fullmatch(text):
+            numbers = {("respelled", number) for number in numbers}
+        meanings = [text, *_times(text)[:1], *(numbers if len(numbers) == 1 else ())]
+        if not (found := {code for meaning in meanings for code in having[meaning]}):
+            close = get_close_matches(label(value), texts[:1000], 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"the first has {texts[codes[0]]!r}"
+            raise cells.origin.error(f"no row has {name} = {label(value):.200}; {hint:.200}")
+        chosen |= found
+    as_written = {code for value in values for code in having[_key(label(value))]}
+    for code in sorted(chosen & ambiguous - as_written):
+        problem = f"{texts[code]!r} may or may not match; give it to where= as this text"
+        raise cells.error(problem, (codes == code).argmax(), name)
+    return np.isin(np.arange(len(texts)), list(chosen)).take(codes)
 
 
 def _key(text: str) -> str:
     """A label without its case, or a full stop after a word."""
     text = re.sub(r"(?<=[^\W\d])\.$", "", text.casefold())
     return _TRUTH.get(text, text)
+
+
+def _numbers(text: str, was_text: bool, cells: Cells, request: Request) -> set[object]:
+    """Each number that the text may stand for."""
+    marks = request.decimal or ".,"
+    is_fraction = (
+        marks != "," and cells.usual_mark == "." and "." in text and re.match(EITHER_WAY, text)
+    )
+    return {
+        Decimal(re.sub(rf"[^\de+{mark}-]", "", text).replace(",", "."))
+        for mark in (marks if was_text and not is_fraction else ".")
+        if re.match(NUMBER[mark], text)
+    }
 
 
 def _times(text: str) -> list[object]:

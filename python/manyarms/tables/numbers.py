@@ -1,7 +1,7 @@
-"""Numbers as people write them: with a decimal point or comma, and with thousands separators."""
+"""Numbers as people write them: with a decimal point or comma, thousands, or a percent sign."""
 
 import re
-import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -9,112 +9,134 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from manyarms.tables.cells import EITHER_WAY, NUMBER, OTHER_MARK, Array, is_text, joined, matching
+from manyarms.tables.arrays import Array, is_text, joined, matching
+from manyarms.tables.labels import FULL_WIDTH
 from manyarms.tables.request import Request
-from manyarms.tables.rows import Rows, Scan
+from manyarms.tables.rows import Cells
 
+_OTHER_MARK = {".": ",", ",": "."}
 _MISSING = ["", "NA", "N/A", "NaN", "NULL", "None", "<NA>", r"\N"]
+_PERCENT = "E-2"  # what `_tidy` writes for %. It puts a cell's own exponent in lower case.
+
+#: For each decimal mark, the numbers that can be written with it.
+NUMBER = {
+    mark: rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '’]\d{{2,3}})*[{other} '’]\d{{3}})"
+    rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d{{1,4}})?$"
+    for mark, other in _OTHER_MARK.items()
+}
+#: Numbers such as 1,250, whose mark may be either the decimal one or that of thousands.
+EITHER_WAY = rf"^[+-]?[1-9]\d{{0,2}}[.,]\d{{3}}(?:{_PERCENT})?$"
 
 
-def plain_numbers(cells: Array, request: Request, scan: Scan) -> NDArray[np.float64] | None:
-    """The numbers, if all are finite and none depends on what the rest of the table shows."""
-    with suppress(pa.ArrowInvalid):
-        doubted = is_text(cells) and _doubts_points(request, scan) and b"." in joined(cells)
-        if not doubted and np.isfinite(values := _floats(cells)).all():
-            return values
-    return None
+def is_number(text: str) -> bool:
+    return any(re.match(pattern, text.strip()) for pattern in NUMBER.values())
 
 
-def read_numbers(rows: Rows) -> None:
-    """Read the other blocks. A doubt about the decimal mark is refused, and never skipped."""
-    mark = rows.request.decimal or _decimal_mark(rows)
-    for column, blocks in enumerate(rows.cells):
-        for start, cells in blocks.items():
-            values = rows.numbers[column, start : start + len(cells)] = _parse(cells, mark or ".")
-            if is_text(cells) and (mark is None or np.isinf(values).any()):
-                _check_mark(rows, column, start, _tidy(cells), mark)
+def is_value(text: str) -> bool:
+    """Whether a column of numbers may have this text, which is not empty, in a cell."""
+    words = {"true", "false", *map(str.lower, _MISSING)} - {""}
+    return text.strip().lower() in words or is_number(text.strip(" %"))
 
 
-def _doubts_points(request: Request, scan: Scan) -> bool:
-    """Whether ``1.250`` may be 1250: in a count, and where semicolons suggest decimal commas."""
-    return bool(request.rewards) or scan.sep == ";" or request.decimal == ","
+def read_numbers(cells: Cells, request: Request) -> NDArray[np.float64]:
+    """[column, row], with NaN for what is missing and an infinity for what is not a number.
+
+    A doubt about what a number means is refused, and never skipped.
+    """
+    mark = request.decimal or _decimal_mark(cells, counts=bool(request.rewards))
+    numbers = np.empty((len(cells.positions.numeric), len(cells)))
+    for values, (position, name) in zip(numbers, cells.positions.numeric.items(), strict=True):
+        column, start = cells.columns[position], 0
+        for chunk in column.chunks:
+            values[start : (start := start + len(chunk))] = _parse(chunk, mark)
+        if is_text(column) and len(unread := np.flatnonzero(np.isinf(values))):
+            text = _tidy(column.take(unread).combine_chunks())
+            foreign = unread[
+                matching(text, NUMBER[_OTHER_MARK[mark]]) & ~matching(text, NUMBER[mark])
+            ]
+            if len(foreign):
+                problem = f"has another decimal mark than the table's {mark!r}"
+                raise cells.error(f"{column[foreign[0]].as_py()!r:.40} {problem}", foreign[0], name)
+        if _has(column, ["%", "％"]):
+            percent = matching(column, "[%％]") & np.isfinite(values)
+            bare = ~percent & np.isfinite(values) & (values != 0)
+            if request.rewards:
+                values[percent] = np.inf  # A share is not a count.
+            elif percent.any() and bare.any():
+                problem = f"{values[bare][0]:g} has no percent sign, unlike others in its column"
+                raise cells.error(f"{problem}; write them all in one way", bare.argmax(), name)
+    return numbers
 
 
-def _check_mark(rows: Rows, column: int, start: int, text: Array, mark: str | None) -> None:
-    if mark is None:
-        faults = matching(text, EITHER_WAY)
-    else:
-        faults = matching(text, NUMBER[OTHER_MARK[mark]]) & ~matching(text, NUMBER[mark])
-    if faults.any():
-        cell = text[index := int(faults.argmax())].as_py()[:40]
-        problem = f"has another decimal mark than the table's {mark!r}"
-        if mark is None:
-            readings = f"{re.sub('[.,]', '', cell)} or {float(cell.replace(',', '.')):g}"
-            problem = f"may mean {readings}; name the decimal mark, as in decimal='.'"
-        raise rows.error(f"{cell!r} {problem}", start + index, rows.columns[column])
+def _decimal_mark(cells: Cells, *, counts: bool) -> str:
+    """The table's one decimal mark, which is that of the first number that fits only one."""
+    columns = {name: cells.columns[i] for i, name in cells.positions.numeric.items()}
+    trust_points = not counts and cells.usual_mark == "."
+    if not any(_has(column, "," if trust_points else ",.") for column in columns.values()):
+        return "."
+    doubtful = []  # the name of the column, the row and the text of each such number
+    for name, column in columns.items():
+        start = 0
+        for text in map(_tidy, column.chunks if is_text(column) else []):
+            point, comma = (matching(text, NUMBER[mark]) for mark in ".,")
+            if (point != comma).any():
+                return "." if point[point != comma][0] else ","
+            rows = np.flatnonzero(matching(text, EITHER_WAY))
+            doubtful += [(name, start + row, text[row].as_py()) for row in rows[:100]]
+            start += len(text)
+    texts = [text for *_, text in doubtful]
+    if not texts or (trust_points and any("." in text for text in texts)):
+        return "."
+    mark = "," if "," in texts[0] else "."
+    # A count cannot be 1.25, but 1.000 may be a count of 1.
+    if counts and (mark != cells.usual_mark or not all(text.endswith("000") for text in texts)):
+        return _OTHER_MARK[mark]
+    name, row, text = doubtful[0]
+    readings = " or ".join(f"{float(text.replace(mark, new)):g}" for new in ("", "."))
+    problem = f"{text.replace(_PERCENT, '%')!r} may mean {readings}"
+    raise cells.error(f"{problem}; name the decimal mark, as in decimal='.'", row, name)
 
 
-def _parse(cells: Array, mark: str) -> NDArray[np.float64]:
-    """The numbers, with NaN for what is missing and an infinity for what is not a number."""
-    if not is_text(cells):
-        return _floats(cells)
-    if OTHER_MARK[mark].encode() not in joined(cells):  # Most blocks need no closer look.
-        plain = cells if mark == "." else pc.replace_substring(cells, ",", ".")
-        plain = pc.ascii_trim_whitespace(plain)
+def _parse(chunk: Array, mark: str) -> NDArray[np.float64]:
+    if not is_text(chunk):
+        return _floats(chunk)
+    if _OTHER_MARK[mark].encode() not in joined(chunk):  # Then Arrow can read most chunks alone.
+        text = chunk if mark == "." else pc.replace_substring(chunk, ",", ".")
         with suppress(pa.ArrowInvalid):
-            return _floats(pc.if_else(pc.is_in(plain, pa.array(_MISSING)), None, plain))
-    coded = cells.dictionary_encode()
+            return _floats(text)
+        with suppress(pa.ArrowInvalid):
+            text = pc.ascii_trim_whitespace(text)
+            return _floats(pc.if_else(pc.is_in(text, pa.array(_MISSING)), None, text))
+    coded = chunk.dictionary_encode()
     text = _tidy(coded.dictionary)
     missing = np.array(pc.is_in(text, pc.ascii_lower(_MISSING)))
     text = pc.if_else(matching(text, NUMBER[mark]), text, "inf")
-    for separator in OTHER_MARK[mark] + " '’+":
+    for separator in _OTHER_MARK[mark] + " '’+":
         text = pc.replace_substring(text, separator, "")
-    read = np.where(missing, np.nan, _floats(pc.replace_substring(text, ",", ".")))
-    return read[coded.indices.to_numpy()]  # type: ignore[no-any-return]
+    values = np.where(missing, np.nan, _floats(pc.replace_substring(text, ",", ".")))
+    return np.asarray(values[coded.indices.to_numpy()])
 
 
-def _tidy(cells: Array) -> Array:
-    """Text in lower case, with plain digits and signs, and 1 and 0 for true and false."""
-    if not joined(cells).isascii():
-        texts = (unicodedata.normalize("NFKC", text) for text in cells.to_pylist())
-        cells = [re.sub(r"[^\D0-9]", lambda m: str(int(m[0])), t).replace("−", "-") for t in texts]
-    cells = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
-    return pc.if_else(
-        pc.equal(cells, "true"), "1", pc.if_else(pc.equal(cells, "false"), "0", cells)
-    )
+def _tidy(chunk: Array) -> Array:
+    """Text in lower case, with plain digits, signs and spaces, and 1 and 0 for true and false."""
+    if not joined(chunk).isascii():
+        chunk = pa.array(map(_plain_characters, chunk.to_pylist()), pa.string())
+    text = pc.ascii_lower(pc.utf8_trim_whitespace(chunk))
+    if b"%" in joined(text):  # An exponent, unlike a division by 100, adds no rounding error.
+        text = pc.replace_substring_regex(text, r"^(?:% ?(.*\d)|(.*\d) ?%)$", rf"\1\2{_PERCENT}")
+    return pc.if_else(pc.equal(text, "true"), "1", pc.if_else(pc.equal(text, "false"), "0", text))
 
 
-def _marks_shown(cells: Array) -> list[str]:
-    """The decimal marks that numbers such as ``0,5`` or ``1,200,000`` prove, in their order."""
-    text = _tidy(cells)
-    point, comma = (matching(text, NUMBER[mark]) for mark in ".,")
-    return list(dict.fromkeys(np.where(point[point != comma], ".", ",").tolist()))
+def _plain_characters(text: str) -> str:
+    """Not NFKC, which would make 102 of 10², and so a digit of a wrongly decoded letter."""
+    text = " ".join(text.translate(FULL_WIDTH).replace("−", "-").split())
+    return re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), text)
 
 
-def _decimal_mark(rows: Rows) -> str | None:
-    """The one decimal mark of a table's numbers, or None if ``1,250`` could be read either way."""
-    texts = [cells for column in rows.cells for cells in column.values() if is_text(cells)]
-    doubted = b",." if _doubts_points(rows.request, rows.scan) else b","
-    if not any(mark in text for text in map(joined, texts) for mark in doubted):
-        return "."
-    for cells in texts:
-        if shown := _marks_shown(cells.unique()):
-            return shown[0]
-    text = pa.concat_arrays([_tidy(cells.unique()) for cells in texts])
-    doubtful = text.filter(pc.match_substring_regex(text, EITHER_WAY))
-    if not len(doubtful) or (b"." not in doubted and b"." in joined(doubtful)):
-        return "."
-    mark = "," if b"," in joined(doubtful) else "."
-    if rows.request.rewards:
-        # A count cannot be 1.25, and 1,000 is not 1 where other counts have no decimals.
-        usual = mark == ("." if rows.scan.sep == ";" else ",") and matching(text, r"^\d+$").any()
-        if usual or not matching(doubtful, "000$").all():
-            return OTHER_MARK[mark]
-    # Other columns may have units, as in 5.2% or $0.35.
-    shown = _marks_shown(pa.array([cell.strip("%$€£¥ \xa0") for cell in rows.scan.sample] or [""]))
-    return shown[0] if len(shown) == 1 else None
+def _has(column: Array, characters: Sequence[str]) -> bool:
+    return any(c.encode() in text for text in map(joined, column.chunks) for c in characters)
 
 
-def _floats(cells: Array) -> NDArray[np.float64]:
-    cells[:100].cast(pa.float64(), safe=False)  # A cast takes long to fail on many cells.
-    return np.asarray(cells.cast(pa.float64(), safe=False))
+def _floats(chunk: Array) -> NDArray[np.float64]:
+    chunk[:100].cast(pa.float64(), safe=False)  # A cast takes long to fail on many cells.
+    return np.asarray(chunk.cast(pa.float64(), safe=False))

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from manyarms._util import checks
-from manyarms.tables.cells import fold, label
+from manyarms.tables.labels import fold, label
 from manyarms.tables.outcomes import MAX_REWARD
 
 
@@ -15,7 +15,7 @@ class Request:
     """The checked arguments of a reader. Every column is held as text, positions too."""
 
     layout: str  # "counts", "rates", "log" or "columns"
-    columns: dict[str, Any]  # the arguments that name the columns of numbers
+    arguments: dict[str, Any]  # those that name the columns of numbers
     arm: Any = None
     _: KW_ONLY
     where: Any = None
@@ -25,14 +25,18 @@ class Request:
     encoding: str | None = None
     decimal: str | None = None
     skip_invalid: bool = False
+    totals: bool = True
     reward_range: tuple[float, float] | None = None
-    numeric: list[str] = field(init=False)  # Empty stands for all columns.
-    rewards: list[float] = field(init=False)  # those that the columns count, if they do
+    numeric: list[str] = field(init=False)  # the columns of numbers; empty stands for all
+    rewards: list[float] = field(
+        init=False
+    )  # what each of them counts; empty unless they are counts
 
     def __post_init__(self) -> None:
         self.min_count = checks.count("min_count", self.min_count)
         self.header = checks.flag("header", self.header)
         self.skip_invalid = checks.flag("skip_invalid", self.skip_invalid)
+        self.totals = checks.flag("totals", self.totals)
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r:.60}")
         if self.sep is not None:
@@ -46,12 +50,12 @@ class Request:
         self.encoding = self.encoding and codecs.lookup(self.encoding).name
 
         self.rewards = [0.0, 1.0] if self.layout == "rates" else []
-        named = list(self.columns.items())
+        named = list(self.arguments.items())
         if self.layout == "counts":
-            counts = _counts(self.columns["counts"])
+            counts = _counts(self.arguments["counts"])
             named, self.rewards = [("counts", name) for name in counts], list(counts.values())
         elif self.layout == "columns":
-            named = [("columns", name) for name in _listed("columns", self.columns["columns"])]
+            named = [("columns", name) for name in _listed("columns", self.arguments["columns"])]
         if self.reward_range is not None:
             low, high = self.reward_range = checks.interval("reward_range", self.reward_range)
             if not all(low <= reward <= high for reward in self.rewards):
@@ -79,7 +83,7 @@ class Request:
     def describe(self) -> dict[str, Any]:
         """JSON values. The options for the file's form appear only where they were given."""
         form = {"sep": self.sep, "decimal": self.decimal, "skip_invalid": self.skip_invalid}
-        named: dict[str, Any] = dict(zip(self.columns, self.numeric, strict=False))
+        named: dict[str, Any] = dict(zip(self.arguments, self.numeric, strict=False))
         if self.layout == "counts":
             named["counts"] = dict(zip(self.numeric, self.rewards, strict=True))
         elif self.layout == "columns":
@@ -91,7 +95,7 @@ class Request:
             "where": {name: sorted(set(map(label, values))) for name, values in self.where.items()},
             "min_count": self.min_count,
             **{name: value for name, value in form.items() if value},
-            **({} if self.header else {"header": False}),
+            **{name: False for name in ("header", "totals") if not getattr(self, name)},
         }
 
     def _column(self, argument: str, name: object) -> str:

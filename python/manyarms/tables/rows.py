@@ -1,16 +1,15 @@
-"""What every kind of source hands over, and its rows while they are checked."""
+"""The values that pass from stage to stage."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from manyarms.tables.cells import Array, Mask, is_number
-from manyarms.tables.request import Request
-from manyarms.tables.workbook import UNCALCULATED
+from manyarms.tables.arrays import Array, Mask
+from manyarms.tables.labels import Labels
 
 SKIP_HINT = "skip_invalid=True (--skip-invalid) leaves such rows out"
 
@@ -30,71 +29,52 @@ class Origin(NamedTuple):
         return ValueError(" ".join(f"{place}: {problem}".splitlines()))
 
 
-#: Consecutive rows: their line numbers, and the wanted columns and all those of text, by position.
-Block = tuple[Any, dict[int, Array]]
+class Positions(NamedTuple):
+    """Where the wanted columns are in a source."""
+
+    numeric: dict[int, str]  # with the name that messages give each
+    arm: list[int]
+    where: list[int]
+    beside: list[int]  # a few others, in which a row of totals may have its label
+
+    @property
+    def all(self) -> list[int]:
+        return sorted({*self.numeric, *self.arm, *self.where, *self.beside})
 
 
-@dataclass
-class Scan:
-    """An open source. ``blocks`` takes the positions of the numeric and other wanted columns."""
+@dataclass(frozen=True)
+class Cells:
+    """The wanted columns of a source, as it has them."""
 
     origin: Origin
-    header: Sequence[object]
-    blocks: Callable[[list[int], list[int]], Iterator[Block]]
-    header_line: int | None = None
-    size: int = 0  # the number of rows, where it is known before they are read
+    positions: Positions
+    columns: Mapping[int, Array]  # by position
+    line: Callable[[int], int]  # works out the line of a row, which only an error needs
+    skipped: Counter[str] = field(default_factory=Counter)  # the rows left out so far, by cause
     encoding: str | None = None
-    sep: str | None = None
-    sample: Sequence[str] = ()  # the cells of the first rows, which may show the decimal mark
-    skipped: Counter[str] = field(default_factory=Counter)  # the rows left out, by cause
+    usual_mark: str = "."  # Semicolons between cells suggest a decimal comma.
 
-
-@dataclass
-class Rows:
-    """The rows that passed the filter. Those that are left out lose their place in ``keep``."""
-
-    request: Request
-    scan: Scan
-    columns: list[str]  # the names of the numeric columns
-    lines: list[Sequence[int]]  # by block
-    cells: list[dict[int, Array]]  # each column's blocks that were not plain numbers, by first row
-    numbers: NDArray[np.float64]  # [column, row]; NaN if missing, infinite if not a number
-    arms: NDArray[Any]  # -1 where a row has no label
-    names: Array | None
-    keep: Mask
-
-    def leave_out(self, faults: Mask, cause: str) -> None:
-        if count := np.count_nonzero(faults := faults & self.keep):
-            self.scan.skipped[cause] += int(count)
-            self.keep = self.keep & ~faults
-
-    def reject(self, faults: Mask, cause: str, problem: str) -> None:
-        """Leave out or refuse the rows with ``faults[column, row]``. ``{}`` shows the cell."""
-        rows = faults.any(axis=0) & self.keep
-        if rows.any() and not self.request.skip_invalid:
-            column = int(faults[:, (row := int(rows.argmax()))].argmax())
-            problem = problem.format(self._show(row, column))
-            raise self.error(f"{problem}; {SKIP_HINT}", row, self.columns[column])
-        self.leave_out(rows, cause)
+    def __len__(self) -> int:
+        return len(self.columns[self.positions.all[0]])
 
     def error(self, problem: str, row: int, column: str | None = None) -> ValueError:
-        block, index = self._place(row)
-        return self.scan.origin.error(problem, self.lines[block][index], column)
+        return self.origin.error(problem, self.line(int(row)), column)
 
-    def _show(self, row: int, column: int) -> str:
-        """A finite number itself. For any other cell, what is wrong with it."""
-        if np.isfinite(value := self.numbers[column, row]):
-            return str(value).removesuffix(".0")
-        _, index = self._place(row)
-        text = str(self.cells[column][row - index][index].as_py() or "").strip()
-        if text == UNCALCULATED:
-            return "the formula has no saved result; open and save the file in a spreadsheet"
-        if not text or text == "nan":
-            return "the cell is empty"
-        return f"{text[:40]!r} is {'too large' if is_number(text) else 'not a number'}"
 
-    def _place(self, row: int) -> tuple[int, int]:
-        """A row's block, and its index there."""
-        starts = np.cumsum([0, *map(len, self.lines)])
-        block = int(np.searchsorted(starts, row, side="right")) - 1
-        return block, row - int(starts[block])
+@dataclass(frozen=True)
+class Rows:
+    """The cells, read. A row that is left out keeps its index, so that errors can find its line."""
+
+    cells: Cells
+    numbers: NDArray[np.float64]  # [column, row]; NaN if missing, infinite if not a number
+    arms: Labels
+    keep: Mask
+    skipped: Counter[str]
+
+    def without(self, rows: Mask, cause: str) -> Self:
+        if not (count := int(np.count_nonzero(rows & self.keep))):
+            return self
+        return replace(self, keep=self.keep & ~rows, skipped=self.skipped + Counter({cause: count}))
+
+    def kept(self, values: NDArray[np.generic]) -> Array:
+        return values if self.keep.all() else values[..., self.keep]  # A clean table needs no copy.

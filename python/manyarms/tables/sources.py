@@ -1,78 +1,87 @@
-"""Opening each kind of source: frames, mappings, text, JSON Lines, Parquet files and workbooks."""
+"""The wanted columns of each kind of source: frames, mappings, Parquet, workbooks and text."""
 
-import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from manyarms._util import memory
 from manyarms._util.extras import require
-from manyarms.tables.cells import as_arrow, fold
-from manyarms.tables.delimited import LINE, Delimited
+from manyarms.tables.arrays import as_arrow
+from manyarms.tables.delimited import read_delimited
 from manyarms.tables.files import damage, open_file, read_text
-from manyarms.tables.header import HEADER_LINES, check_header, find_header
+from manyarms.tables.header import HEADER_LINES, check_header, find_header, locate
+from manyarms.tables.labels import fold
+from manyarms.tables.records import read_records
 from manyarms.tables.request import Request
-from manyarms.tables.rows import Block, Origin, Scan
+from manyarms.tables.rows import Cells, Origin, Positions
 from manyarms.tables.workbook import read_sheets
 
-BLOCK_ROWS = 2**16
+MAX_ROWS = 10**8
 
 
-def open_source(source: Any, request: Request) -> Scan:
+def read_cells(source: Any, request: Request) -> Cells:
     if not isinstance(source, str | os.PathLike):
         return _frame(source, request)
     file, suffix = open_file(path := Path(source))
-    if suffix in (".parquet", ".pq"):
-        return _parquet(file, Origin(path.name))
     with file:
+        if suffix in (".parquet", ".pq"):
+            return _parquet(file, request, Origin(path.name))
         if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
             return _workbook(file.read(), request, Origin(path.name))
-        text, encoding = read_text(file, request.encoding, origin := Origin(path.name, "line"))
-    is_json = suffix in (".jsonl", ".ndjson", ".json")
-    scan = _json_lines(text, origin) if is_json else Delimited(text, request, origin).scan
-    scan.encoding = encoding
-    return scan
+        data, encoding = read_text(file, request.encoding, origin := Origin(path.name, "line"))
+    read = read_records if suffix in (".jsonl", ".ndjson", ".json") else read_delimited
+    return read(data, encoding, request, origin)
 
 
-def _frame(source: Any, request: Request) -> Scan:
+def check_size(rows: int, origin: Origin) -> None:
+    if rows > MAX_ROWS:
+        raise origin.error(f"more than the limit of {MAX_ROWS:,} rows; sum them into counts")
+
+
+def _cells(origin: Origin, positions: Positions, columns: Mapping[int, Any], top: int = 0) -> Cells:
+    arrays = {i: as_arrow(columns[i], numeric=i in positions.numeric) for i in positions.all}
+    return Cells(origin, positions, arrays, lambda row: top + 1 + row)
+
+
+def _frame(source: Any, request: Request) -> Cells:
     if isinstance(source, Mapping):
         header, columns = list(source), list(source.values())
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
         header, columns = list(source.columns), [column for _, column in source.items()]
-        # A pandas index is more columns. Where it is not wanted, it can still show a total.
+        # A pandas index is more columns. Where it is not wanted, its text can still label a total.
         for level, name in enumerate(source.index.names):
             wanted = name not in header and fold(name) in map(fold, request.wanted)
-            header.append(name if wanted else "")
-            columns.append(source.index.get_level_values(level))
+            index = source.index.get_level_values(level)
+            if wanted or index.dtype.kind != "i" or "" in request.wanted:
+                header.append(name if wanted else "")
+                columns.append(index)
     elif hasattr(source, "columns"):
         header = list(getattr(source, "column_names", None) or source.columns)
         columns = [source[name] for name in header]
     else:
         kind = type(source).__name__
         raise TypeError(f"source must be a path, a data frame or a mapping of columns, not {kind}")
-    origin = Origin("the table")
-
-    def blocks(numeric: list[int], others: list[int]) -> Iterator[Block]:
-        flat = dict(enumerate(map(_flat, columns)))
-        for i in numeric + others:
-            if flat[i] is None:
-                raise TypeError(f"column {header[i]!r} must be a flat sequence of cells")
-        sizes = {i: len(flat[i]) for i in numeric + others}
-        size = max(sizes.values())
-        for i in (i for i in sizes if sizes[i] != size):
+    positions = locate(header, request, origin := Origin("the table"))
+    flat = {i: _flat(columns[i]) for i in positions.all}
+    wanted_columns = [*positions.numeric, *positions.arm, *positions.where]
+    for i in wanted_columns:
+        if flat[i] is None:
+            raise TypeError(f"column {header[i]!r} must be a flat sequence of cells")
+    longest = max(wanted_columns, key=lambda i: len(flat[i]))
+    size = len(flat[longest])
+    for i in wanted_columns:
+        if lacking := size - len(flat[i]):
             if request.layout != "columns" or request.where:
-                longer = next(header[j] for j in sizes if sizes[j] == size)
-                raise origin.error(f"{sizes[i]} rows, but {longer!r} has {size}", column=header[i])
-            flat[i] = [*as_arrow(flat[i], numeric=True).to_pylist(), *[None] * (size - sizes[i])]
-        usable = {i: cells for i, cells in flat.items() if cells is not None and len(cells) == size}
-        yield from _cut(usable, range(1, size + 1), numeric, others)
-
-    return Scan(origin, header, blocks)
+                problem = f"{len(flat[i])} rows, but {header[longest]!r} has {size}"
+                raise origin.error(problem, column=header[i])
+            flat[i] = [*as_arrow(flat[i], numeric=True).to_pylist(), *[None] * lacking]
+    beside = [i for i in positions.beside if flat[i] is not None and len(flat[i]) == size]
+    return _cells(origin, positions._replace(beside=beside), flat)
 
 
 def _flat(column: Any) -> Any:
@@ -93,73 +102,35 @@ def _flat(column: Any) -> Any:
     return array if array.ndim == 1 else None
 
 
-def _cut(
-    columns: Mapping[int, Any], lines: Sequence[int], numeric: list[int], others: list[int]
-) -> Iterator[Block]:
-    """Whole columns as blocks."""
-    needed = [i for i in columns if i in (0, *numeric, *others) or _may_hold_text(columns[i])]
-    for start in range(0, len(lines), BLOCK_ROWS):
-        part = slice(start, start + BLOCK_ROWS)
-        yield lines[part], {i: as_arrow(columns[i][part], numeric=i in numeric) for i in needed}
-
-
-def _may_hold_text(column: Any) -> bool:
-    if hasattr(column, "type"):
-        return "string" in str(column.type) and not pa.types.is_nested(column.type)
-    if isinstance(column, np.ndarray) and column.dtype != object:
-        return column.dtype.kind in "UT"
-    return any(issubclass(kind, str) for kind in set(map(type, column)))
-
-
-def _parquet(file: Any, origin: Origin) -> Scan:
+def _parquet(file: Any, request: Request, origin: Origin) -> Cells:
     from pyarrow.parquet import ParquetFile
 
     with damage(origin, "Parquet file"):
-        table = ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
-        fields = list(table.schema_arrow)
-
-    def blocks(numeric: list[int], others: list[int]) -> Iterator[Block]:
-        needed = {0, *numeric, *others, *(i for i, f in enumerate(fields) if _may_hold_text(f))}
-        names, line = {fields[i].name: i for i in needed}, 1
-        with file, damage(origin, "Parquet file"):
-            for batch in table.iter_batches(BLOCK_ROWS, columns=list(names), use_threads=False):
-                batch.validate(full=True)
-                columns = {i: batch[name] for name, i in names.items()}
-                yield from _cut(columns, range(line, line := line + len(batch)), numeric, others)
-
+        parquet = ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
+        empty, size = parquet.schema_arrow.empty_table(), parquet.metadata.num_rows
+    names, wanted = _unnested(empty).column_names, set(map(fold, request.wanted))
+    names += [name for name in empty.column_names if name not in names and fold(name) in wanted]
     # pandas stores an index that has no name as a column.
-    header = ["" if f.name.startswith("__index_level_") else f.name for f in fields]
-    return Scan(origin, header, blocks, size=table.metadata.num_rows)
+    header = ["" if name.startswith("__index_level_") else name for name in names]
+    positions = locate(header, request, origin)
+    check_size(0 if request.where else size, origin)
+    memory.room_after({f"reading {origin.title}": 16 * size * len(positions.all)})
+    with damage(origin, "Parquet file"):
+        table = parquet.read([names[i] for i in positions.all], use_threads=False)
+        table.validate(full=True)
+        by_name = {name: t[name] for t in (_unnested(table), table) for name in t.column_names}
+        return _cells(origin, positions, {i: by_name[names[i]] for i in positions.all})
 
 
-def _json_lines(text: str, origin: Origin) -> Scan:
-    """Arrow's reader would refuse keys of mixed types, and round large integers."""
-
-    def parse(number: int, line: str) -> tuple[int, dict[str, Any]]:
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise origin.error("not a JSON object on one line, as JSON Lines has", number)
-        return number, record
-
-    records = (parse(n, m[0]) for n, m in enumerate(LINE.finditer(text), 1) if not m[0].isspace())
-    first = list(islice(records, BLOCK_ROWS))
-    header = list(dict.fromkeys(key for _, record in first for key in record))
-
-    def blocks(numeric: list[int], others: list[int]) -> Iterator[Block]:
-        kept, batch = {*numeric, *others, *range(min(len(header), 100))}, first
-        while batch:
-            columns = {i: [record.get(header[i]) for _, record in batch] for i in kept}
-            yield from _cut(columns, [number for number, _ in batch], numeric, others)
-            batch = list(islice(records, BLOCK_ROWS // 16))
-
-    return Scan(origin, header, blocks)
+def _unnested(table: Any) -> Any:
+    """With a column for each field of a struct, under a dotted name."""
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
 
 
-def _workbook(data: bytes, request: Request, book: Origin) -> Scan:
-    """The one sheet that has the wanted columns."""
+def _workbook(data: bytes, request: Request, book: Origin) -> Cells:
+    """From the one sheet that has the wanted columns."""
     require("python_calamine", "frames")
     with damage(book, "workbook"):
         sheets = read_sheets(data)
@@ -176,15 +147,10 @@ def _workbook(data: bytes, request: Request, book: Origin) -> Scan:
     origin, (rows, merged) = Origin(f"{book.title}, sheet {name!r}"), sheets[name]
     if not missing:
         check_header(rows, index, request, origin)
-    top = index + request.header
-    body = zip(*rows[top:], strict=True)
-    columns = {i: [None if cell == "" else cell for cell in cells] for i, cells in enumerate(body)}
-
-    def blocks(numeric: list[int], others: list[int]) -> Iterator[Block]:
-        for (first, column), (last, _) in merged:  # A label that spans rows belongs to each.
-            if column in others and top <= first < len(rows):
-                span = slice(first - top, min(last + 1, len(rows)) - top)
-                columns[column][span] = [rows[first][column]] * (span.stop - span.start)
-        return _cut(columns, range(top + 1, len(rows) + 1), numeric, others)
-
-    return Scan(origin, rows[index], blocks, index + 1)
+    positions, top = locate(rows[index], request, origin, index + 1), index + request.header
+    for (first, column), (last, _) in merged:  # A label that spans rows belongs to each.
+        if column in positions.arm + positions.where and first >= top:
+            for row in rows[first : last + 1]:
+                row[column] = rows[first][column]
+    columns = {i: [None if row[i] == "" else row[i] for row in rows[top:]] for i in positions.all}
+    return _cells(origin, positions, columns, top)

@@ -1,195 +1,252 @@
-"""Telling totals, subtotals and averages from arms.
+"""Telling totals from arms, by the three rules of the manual.
 
-A label only raises the suspicion, since "Total recall" and "mean" are fair names for arms. The
-numbers and the row's place decide. Rows that are labelled alike are judged together, because one
-of many rows of an arm will fit by chance. A row is left out only on signs that are hardly chance;
-on weaker ones the table is refused.
+1. A label that plainly means a total is enough: `_by_label`.
+2. A label that may mean one needs numbers that prove it: `_by_proof`.
+3. Numbers alone leave no row out, but may have the table refused: `_refuse_sum`.
 """
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from manyarms.tables.cells import Labels, Mask, matching
+from manyarms.tables.arrays import Mask, filled, is_text, matching, occurs
+from manyarms.tables.labels import Labels, label, read_labels
 from manyarms.tables.rows import Rows
-from manyarms.tables.total_labels import DECORATION, LIKELY, MEAN, SUM, TOTAL, Form, read_label
+
+Floats = NDArray[np.float64]
+
+ABOUT = 0.05  # A total may be this far from the sum of the rows that an export shows.
+LARGE = 100  # Smaller numbers add up by chance, as 1, 2 and 3 do.
+
+_TOTAL = (
+    r"(?:sub\W?)?(?:totale?s?|totaal|totalt)|gesamt|insgesamt|summe|ergebnis"
+    "|razem|ogółem|celkem|összesen|toplam|итого?|всего|合计|合計|总计|總計|総計|小计|小計|集計|합계"
+)
+_ALL = "all|both|overall|combined"
+_AVERAGE = "averages?|avg|mittelwert|durchschnitt|moyenne|promedio|média|среднее|平均|평균"
+_STATISTIC = f"{_AVERAGE}|mean|median|sum|max|maximum|min|minimum|count|std|stdev|stddev"
+_ANY_WORD = f"(?i){_TOTAL}|{_ALL}|{_STATISTIC}"
+_DECORATION = r"""[ *_=:.()\[\]<>"-]*"""  # as in **Total:**
+
+# Patterns for a label that is one of the words, and for one that has one of them.
+_IS = rf"(?i)^{_DECORATION}(?:{{}}){_DECORATION}$".format
+_HAS = r"(?i)(?:^|\PL)(?:{})(?:\PL|$)".format
+
+_PLAIN = _IS(
+    rf"{_TOTAL}|(?:grand\W?|sous-|zwischen|gesamt|общий )(?:{_TOTAL})(?::.*)?|sub\W?total:.*"
+    f"|grand (?:{_STATISTIC})|totale? (?:g[eé]n[eé]rale?|geral|complessivo)"
+)
+_QUALIFIED = _IS(rf"(?:{_TOTAL}) ?(?:[:(]|[-–—] ).+")  # Total: Account
+
+_REMEDY = "remove it, or if it is an arm, pass totals=False (--no-totals)"
+_DOUBT = f"this row looks like a total or an average, but might be an arm; {_REMEDY}"
 
 
-class _Family(NamedTuple):
-    """The rows whose labels, in one column, have the same form and word."""
-
-    form: Form
-    word: str
-    own: NDArray[np.intp]
-    groups: NDArray[Any]  # the group of every row of the table, or -1
-    names_rows: bool  # The labels are in the first column, or in one that names the arms.
-
-    def says(self, words: str) -> bool:
-        return bool(re.fullmatch(words, self.word))
+def is_plain_total(cell: str) -> bool:
+    return bool(matching([label(cell)], f"{_PLAIN}|{_QUALIFIED}")[0])
 
 
-def find_totals(rows: Rows, texts: Mapping[int, Labels], naming: list[int]) -> Mask:
-    """Which rows are totals, given the columns of text that may say so, by their positions."""
-    totals, doubtful, marked, likely = np.zeros((4, len(rows.keep)), bool)
-    families = [f for i in texts for f in _families(rows, texts[i], names_rows=i in (0, *naming))]
-    if not families:
-        return totals
-    for f in families:
-        marked[f.own] = True
-        likely[f.own] |= f.form is not Form.LOOSE and (f.form is not Form.ALONE or f.says(TOTAL))
-    unmarked = np.flatnonzero(rows.keep & ~marked)
-    body = range(unmarked[0], unmarked[-1] + 1) if len(unmarked) else range(1)
-    likely[body.stop :] = marked[body.stop :]
-    grand = {f.word for f in families if f.form is Form.GRAND}
-
-    for f in families:
-        # Totals at the foot are also judged alone: "Total recall" above says nothing about them.
-        at_foot = f._replace(own=f.own[f.own >= body.stop])
-        for part in [f, at_foot] if f.says(TOTAL) and 0 < len(at_foot.own) < len(f.own) else [f]:
-            sure, possible = _judge(part, rows.numbers, rows.keep & ~likely, body, grand)
-            totals[part.own] |= sure
-            doubtful[part.own] |= possible
-    if len(last := np.flatnonzero(totals[body.stop :]) + body.stop):
-        for f in families:  # What follows a total, such as a median, belongs with it.
-            if f.own[0] >= body.stop:
-                totals[f.own] |= (f.own > last[0]) & (f.form is not Form.LOOSE)
-                doubtful[f.own] |= (f.own > last[0]) | (f.form is Form.ALONE)
-        if sums := [row for f in families if f.says(TOTAL) for row in f.own[f.own >= last[0]]]:
-            _check_hidden_subtotals(rows, totals, sums)
-    if (doubtful := doubtful & ~totals & (rows.arms >= 0)).any():
-        raise rows.error(
-            "this row is called a total or an average, but its numbers do not show that it is "
-            "one; remove it, or if it is an arm, rename it or ask for it in where=",
-            int(doubtful.argmax()),
-        )
-    return totals
+@np.errstate(all="ignore")  # Numbers too large to be added are refused at a later stage.
+def without_totals(rows: Rows, arm_columns: Mapping[int, Labels]) -> Rows:
+    """``arm_columns`` are the columns that name the arms, each on its own, by position."""
+    own = [column for i, column in arm_columns.items() if i not in rows.cells.positions.where]
+    if arm_columns and not own:
+        return rows  # Each arm was asked for by name.
+    labels, beside = _labels(rows, own)
+    if labels or beside:
+        totals = _by_label(rows, labels)
+        totals |= _by_proof(rows, labels, beside, totals | _statistics(rows, labels, totals)[0])
+        below, above = _statistics(rows, labels, totals)
+        if above.any():
+            raise rows.cells.error(_DOUBT, above.argmax())
+        totals |= below
+        rows = rows.without(totals, "total")
+        _refuse_hidden_subtotals(rows, totals)
+    _refuse_sum(rows, labels + beside)
+    return rows
 
 
-def _families(rows: Rows, column: Labels, *, names_rows: bool) -> Iterator[_Family]:
-    codes, names = column
-    likely = np.flatnonzero(matching(names, LIKELY)).tolist()
-    found = {code: parts for code in likely if (parts := read_label(names[code].as_py()))}
-    groups = pa.array([group or None for _, _, group in found.values()], pa.string())
-    groups = pc.index_in(groups, pc.utf8_trim(names, DECORATION)).to_pylist()
-    owners, members = np.r_[np.arange(len(names)), -1], defaultdict(list)
-    for (code, (form, word, _)), group in zip(found.items(), groups, strict=True):
-        members[Form.LOOSE if form is Form.GROUP and group is None else form, word].append(code)
-        owners[code] = code if group is None else group
-    for (form, word), labels in members.items():
-        # A word that every row has is a category of the whole table.
-        if len(own := np.flatnonzero(np.isin(codes, labels))) < rows.keep.sum():
-            by_row = owners[codes] if form is Form.GROUP else rows.arms
-            yield _Family(form, word, own, by_row, names_rows)
+def _labels(rows: Rows, arm_columns: list[Labels]) -> tuple[list[Labels], list[Labels]]:
+    """The rows' labels, and the cells beside them. Columns with none of the words are left out.
 
-
-def _judge(
-    family: _Family, numbers: NDArray[np.float64], plain: Mask, body: range, grand: set[str]
-) -> tuple[bool, bool]:
-    """Whether the rows are totals, and failing that, whether they might be."""
-    form, word, own, groups, names_rows = family
-    fits, telling, covers, alone = _compare(family, numbers, plain)
-    is_total, several, at_foot = family.says(TOTAL), len(own) > 1, own[0] >= body.stop
-    at_end = bool(((own < body.start) | (own >= body.stop)).all())
-    proven = fits and telling > 0
-    suspicious = (is_total and covers) or (several and telling >= 0.5)
-    match form:
-        case Form.GRAND:
-            return True, True
-        case Form.GROUP:
-            each_once = several and len(np.unique(groups[own])) == len(own)
-            agrees = is_total and (fits or covers)
-            # A grand total alone does not make a subtotal of "Colgate Total".
-            sure = (each_once and (agrees or word in grand)) or (fits and word in grand)
-            return proven or sure, suspicious or agrees or (word in grand and not is_total)
-        case Form.QUALIFIED:
-            return proven or (at_end and (covers or several)), suspicious or at_end
-        case Form.ALONE if is_total:
-            return proven or (
-                at_end and (covers or (fits and names_rows))
-            ), suspicious or names_rows
-        case Form.ALONE:
-            last = family.says(MEAN) and names_rows and at_foot and alone
-            return proven and (at_foot or several), last or suspicious
-    return proven and (at_end or several), at_foot and covers and names_rows and alone
-
-
-def _compare(
-    family: _Family, numbers: NDArray[np.float64], plain: Mask
-) -> tuple[bool, float, bool, bool]:
-    """Compare each row with the ``plain`` ones above it, below it, of its group, and all.
-
-    Returns whether each is the sum of such rows, or their mean if its word says so; the share that
-    fit in a way that is hardly chance; whether each is at least that sum, as when some rows are
-    not shown; and whether it is one row, below several, whose group has no others.
+    A row that has nothing in the arms' columns is labelled by its first filled cell.
     """
-    own, is_mean = family.own, family.says(MEAN)
-    plain[own], numbers = False, np.where(np.isinf(numbers), np.nan, numbers.clip(-1e290, 1e290))
-    counted = plain & ~np.isnan(numbers)
-    parts = np.where(counted, numbers, 0), counted, counted & (numbers != 0)
-
-    def sums(sets: NDArray[Any], size: int) -> NDArray[np.float64]:
-        """[the sum, the number of cells or the number that are not zero; column; set]"""
-        return np.array([[np.bincount(sets, cells, size) for cells in part] for part in parts])
-
-    runs = sums(np.bincount(own, minlength=len(plain)).cumsum(), len(own) + 1)
-    above, below, whole = runs[..., :-1], runs[..., 1:], runs.sum(axis=2, keepdims=True)
-    group = sums(family.groups + 1, 0)[..., family.groups[own] + 1]
-    blank = np.isnan(values := numbers[:, own])
-    fits, telling = np.zeros((2, len(own)), bool)
-    for total, size, nonzero in [above, group] + [below, whole] * (not is_mean or len(own) == 1):
-        expected = total / np.maximum(size, 1) if is_mean else total
-        equal = np.isclose(expected, values, 1e-9, 0)
-        for places in range(10) if is_mean else ():  # An average is shown rounded.
-            equal |= (expected.round(places) == values) & (abs(values) * 10**places >= 10)
-        fit = (equal | blank).all(axis=0) & size.any(axis=0) & ~blank.all(axis=0)
-        fits |= fit & family.says(f"{TOTAL}|{SUM}|{MEAN}")
-        telling |= fit & fits & ((nonzero > 1) & (values != 0) & ~blank).any(axis=0)
-    if is_mean and all(len(np.unique(cells)) < 2 for cells in numbers[:, plain][:, :1000]):
-        telling[:] = False  # Equal numbers are their own mean.
-    explicit = family.says(TOTAL) and family.form in (Form.ALONE, Form.QUALIFIED)
-    if not explicit and np.isin(values, range(10)).all() and (len(own) < 3 or not fits.all()):
-        telling[:] = False  # Small whole numbers fit by chance.
-    nearest = np.where(group[1].any(axis=0), group, np.where(above[1].any(axis=0), above, whole))[0]
-    covers = ((abs(values) >= abs(nearest)) | blank).all() and nearest.any(axis=0).all()
-    alone = len(own) == 1 and not group[1].any() and above[1].max() > 1
-    return bool(fits.all()), telling.mean(), covers and family.says(f"{TOTAL}|{SUM}"), alone
+    labels = [column for column in arm_columns if occurs(column.names, _ANY_WORD)]
+    others = [rows.cells.columns[i] for i in rows.cells.positions.beside]
+    if not any(occurs(cells, _ANY_WORD) for cells in others):
+        return labels, []
+    beside, labelled = [], _say(arm_columns, r"[\pL\pN]")  # A cell of dashes counts as empty.
+    for cells in others:
+        if occurs(cells, _ANY_WORD):
+            codes, names = read_labels(cells)
+            labels.append(Labels(np.where(labelled, -1, codes), names))
+            beside.append(Labels(np.where(labelled, codes, -1), names))
+        labelled |= matching(cells, r"[\pL\pN]") if is_text(cells) else filled(cells)
+    return labels, beside
 
 
-def _check_hidden_subtotals(rows: Rows, totals: Mask, at_foot: list[int]) -> None:
-    """A pivot table may put a subtotal under its group's bare name, which counts each row twice."""
-    rest = np.nan_to_num(rows.numbers[:, rows.keep & ~totals]).clip(-1e290, 1e290).sum(axis=1)
-    largest = np.fmax.reduce(rows.numbers[:, at_foot], axis=1)
-    if rest.sum() >= 20 and any((rest / times == largest).all() for times in (2, 3)):
-        problem = "the other rows add up to a multiple of this total; remove their subtotals"
-        raise rows.error(problem, at_foot[-1])
+def _say(columns: list[Labels], pattern: str) -> Any:
+    """Whether each row has the pattern in one of these columns."""
+    return np.any([column.matching(pattern) for column in columns], axis=0)
 
 
-def check_unlabelled(rows: Rows) -> None:
-    """Refuse a row that is the sum of all the others, under a label that is not known for it."""
-    keep, numbers = rows.keep, rows.numbers
-    usable = keep & (numbers < 1e290) & (numbers > -1e290)
-    half = numbers.sum(axis=1, keepdims=True, where=bool(usable.all()) or usable) / 2
-    low, high = np.sort([half * (1 - 1e-9), half * (1 + 1e-9)], axis=0)
-    sums = ((low <= numbers) & (numbers <= high)).all(axis=0) & keep & half.any()
-    for row in np.flatnonzero(sums)[:3].tolist():
-        others = (usable & (numbers != 0)).any(axis=0).sum() - 1
-        if others < 2 or (keep & (rows.arms == rows.arms[row])).sum() > 1:
+def _by_label(rows: Rows, labels: list[Labels]) -> Mask:
+    """Total anywhere, Total: Account above or below all the arms, and North Total."""
+    totals: Mask = rows.keep & _say(labels, _PLAIN)
+    # Bert Max may be an arm beside Bert, but not in a table that has a Grand Max.
+    has_grand = totals.any() and _say(labels, _IS(f"grand (?:{_STATISTIC})")).any()
+    for column in labels:
+        totals |= _subtotals(column, f"{_TOTAL}|{_STATISTIC}" if has_grand else _TOTAL)
+    head, foot = _ends(rows, labels, totals)
+    return np.asarray(totals | (_say(labels, _QUALIFIED) & (head | foot)))
+
+
+def _subtotals(column: Labels, words: str) -> Mask:
+    """One row called North Total or Total for North, where North is a label, for several groups."""
+    codes, sizes = np.unique(column.codes[column.matching(_HAS(words))], return_counts=True)
+    if len(once := codes[sizes == 1]) > 1:
+        word = rf"(?i)^(?:{words}):? (?:for |of )?| (?:- )?(?:{words}){_DECORATION}$"
+        groups = pc.replace_substring_regex(column.names.take(once), word, "")
+        places = np.array(pc.index_in(groups, column.names).fill_null(-1))
+        once = once[(places >= 0) & (places != once)]
+    return np.isin(column.codes, once if len(once) > 1 else [])
+
+
+def _statistics(rows: Rows, labels: list[Labels], totals: Mask) -> tuple[Any, Any]:
+    """Rows such as Median at the foot: those below a total there, and those above one."""
+    _, foot = _ends(rows, labels, totals)
+    statistics = foot & ~totals & _say(labels, _IS(_STATISTIC))
+    below_a_total = np.logical_or.accumulate(foot & totals)
+    return statistics & below_a_total, statistics & ~below_a_total & below_a_total[-1]
+
+
+def _ends(rows: Rows, labels: list[Labels], totals: Mask) -> tuple[Any, Any]:
+    """The head and the foot: the rows above, and below, all those with ordinary labels."""
+    ordinary = _with_numbers(rows) & ~totals & ~_say(labels, f"{_QUALIFIED}|{_IS(_STATISTIC)}")
+    head = ~np.logical_or.accumulate(ordinary)
+    return head, ~np.logical_or.accumulate(ordinary[::-1])[::-1] & ~head
+
+
+def _by_proof(rows: Rows, labels: list[Labels], beside: list[Labels], totals: Mask) -> Mask:
+    """Rows such as All or North Average. Those with one kind of word stand or fall together."""
+    sums, means, bare_mean = _HAS(f"{_TOTAL}|{_ALL}"), _HAS(_AVERAGE), _IS("mean")
+    left, proved = _with_numbers(rows) & ~totals, np.zeros_like(totals)
+    plain = left & ~_say(labels, f"{sums}|{means}|{_IS(_STATISTIC)}")
+    kinds = [(beside, sums), (beside, means), (labels, sums), (labels, means), (labels, bare_mean)]
+    for columns, pattern in kinds:
+        own = left & ~proved & _say(columns, pattern)
+        # A label may run on into the next cell, as North | Total, but one such row is no pattern.
+        if own.sum() < (2 if columns is beside else 1):
             continue
-        # A few small rows add up by chance, as (1, 0), (0, 1) and (1, 1) do.
-        name = rows.names[rows.arms[row]].as_py() if rows.names else ""
-        vague = re.search(rf"(?i)^\W*$|\b(?:{SUM}|totals?)\b", name)
-        if vague and rows.request.layout != "columns":
-            suspect = others >= 3 or abs(numbers[:, row]).sum() >= 10
-            remedy = "give it a name of its own in the arm= column"
-        else:
-            suspect = others >= 4 and not (keep[:row].any() and keep[row + 1 :].any())
-            remedy = "move it among the other rows"
-        if suspect:
-            problem = "this row is the sum of all the others, like a row of totals"
-            raise rows.error(f"{problem}; remove it, or if it is an arm, {remedy}", row)
+        # One short number, such as 0.83, is too often the mean of a few others to say anything.
+        if pattern == bare_mean and _is_short(rows.numbers[:, own]):
+            continue
+        judge = _judge_sums if pattern == sums else _judge_means
+        fits, is_proof = judge(rows, own, plain & ~own & ~proved)
+        if fits and not is_proof:
+            raise rows.cells.error(_DOUBT, own.argmax())
+        proved |= own & is_proof
+    return proved
+
+
+def _judge_sums(rows: Rows, own: Mask, rest: Mask) -> tuple[bool, bool]:
+    """Whether each own row is at least its block's sum, and whether that is exact and large."""
+    values, sums = rows.numbers[:, own], [total for total, _ in _blocks(rows, own, rest)]
+    covers = any(not (abs(values) < abs(total)).any() for total in sums)
+    exact = any(_agree(values, total) for total in sums)
+    return covers or exact, exact and _is_large(values)
+
+
+def _judge_means(rows: Rows, own: Mask, rest: Mask) -> tuple[bool, bool]:
+    """Whether each own row is its block's mean when rounded, and whether that is beyond chance."""
+    values, others = rows.numbers[:, own], rows.numbers[:, rest]
+    means = [total / size for total, size in _blocks(rows, own, rest)]
+    rounding = np.minimum(0.5 * 0.1 ** _decimals(values), ABOUT * abs(values))
+    if not any(_agree(values, mean, rounding) for mean in means) or not np.ptp(others, 1).any():
+        return False, False
+    has_more_decimals = (_decimals(values).max(axis=1) > _decimals(others).max(axis=1)).any()
+    several = len(np.unique(rows.arms.codes[own])) > 1
+    exact = any(_agree(values, mean) for mean in means)
+    return True, bool(has_more_decimals) or (several and exact and _is_large(values))
+
+
+def _blocks(rows: Rows, own: Mask, rest: Mask) -> Iterator[tuple[Floats, Floats]]:
+    """The sum and size of the rest from each own row back to the last one; then on to the next."""
+    numbers, blocks = rows.numbers[:, rest], own.cumsum()[rest]
+    totals, sizes = (
+        np.array([np.bincount(blocks, column, own.sum() + 1) for column in cells])
+        for cells in (np.where(np.isfinite(numbers), numbers, 0), np.isfinite(numbers))
+    )
+    for side in slice(-1), slice(1, None):
+        has_rows = sizes[:, side].any(axis=0)  # A row with no block of its own covers all of them.
+        total, size = (np.where(has_rows, x[:, side], x.sum(1)[:, None]) for x in (totals, sizes))
+        if size.max() > 1 and total.any():
+            yield total, size
+
+
+def _agree(values: Floats, expected: Floats, rounding: Any = 0) -> bool:
+    """An empty cell agrees with anything."""
+    return not (abs(values - expected) > rounding + 1e-9 * abs(expected)).any()
+
+
+def _is_short(values: Floats) -> bool:
+    return len(values) == 1 and bool(_decimals(values).max() <= 4)
+
+
+def _is_large(values: Floats) -> bool:
+    return bool((abs(values) >= LARGE).any())
+
+
+def _decimals(values: Floats) -> Any:
+    """How many decimals each number has, up to 10."""
+    return sum(abs(values.round(places) - values) > 1e-13 * abs(values) for places in range(10))
+
+
+def _refuse_sum(rows: Rows, columns: list[Labels]) -> None:
+    """Refuse a first or last row, or the only one with no label, that is the sum of the others."""
+    codes, beside, counted = rows.arms.codes, rows.cells.positions.beside, _with_numbers(rows)
+    arms, hinted = counted & (codes >= 0), _say(columns, _HAS(f"{_TOTAL}|{_ALL}|sum"))
+    suspects = [int(arms.argmax()), arms.tobytes().rfind(True)]
+    if beside and not rows.cells.positions.arm:
+        nameless = arms & ~filled(rows.cells.columns[beside[0]])
+        if nameless.sum() == 1:
+            suspects, hinted = [*suspects, int(nameless.argmax())], hinted | nameless
+    for row in suspects:
+        is_alone = np.count_nonzero(arms & (codes == codes[row])) == 1
+        is_hinted = np.broadcast_to(hinted, len(arms))[row]
+        # A total may or may not include the rows that have no label.
+        if is_alone and any(_is_sum(rows, row, among, is_hinted) for among in (arms, counted)):
+            problem = "this row is about the sum of all the others, like a row of totals"
+            raise rows.cells.error(f"{problem}; {_REMEDY}", row)
+
+
+def _is_sum(rows: Rows, row: int, among: Mask, hinted: bool) -> bool:
+    values, others = rows.numbers[:, row], among & np.isfinite(rows.numbers)
+    others[:, row] = False
+    total = rows.numbers.sum(axis=1, where=others)
+    if not np.isfinite(total).all() or not _agree(values, total, ABOUT * abs(values)):
+        return False
+    parts = np.where(others, abs(rows.numbers), 0)
+    count = np.count_nonzero(parts.any(axis=0))
+    if count > 2 and (abs(values) > parts.max(axis=1)).any():
+        return True
+    # Arms are often like that by chance if there are only three, or if they cancel each other.
+    return bool(count > 1 and (hinted or (_agree(values, total) and _is_large(values))))
+
+
+def _refuse_hidden_subtotals(rows: Rows, totals: Mask) -> None:
+    """A pivot table may put a subtotal under its group's bare name, which counts each row twice."""
+    rest = np.nan_to_num(rows.kept(rows.numbers))
+    for row in np.flatnonzero(totals)[-3:]:
+        total = rows.numbers[:, row]
+        is_rate = (total <= rest.max(axis=1, initial=0)).all()  # as 50 is, below 40 and 60
+        if not is_rate and any(np.allclose(rest.sum(axis=1), k * total, 1e-9, 0) for k in (2, 3)):
+            problem = "the other rows add up to a multiple of this total; remove their subtotals"
+            raise rows.cells.error(problem, row)
+
+
+def _with_numbers(rows: Rows) -> Mask:
+    return np.asarray(rows.keep & np.isfinite(rows.numbers).any(axis=0))
