@@ -51,6 +51,7 @@ SPELLINGS = {
     "empty rows": CLEAN.replace("\nb", "\n\n,,\n  \n\xa0,,\nb") + ",,,,\n",
     "trailing separator": CLEAN.replace("\n", ",\n").replace("clicks,", "clicks"),
     "line breaks": CLEAN.replace("page_views", '"page\nviews"').replace("Café €5", '"Café\n€5"'),
+    "a break that ends a name": CLEAN.replace("page_views", '"page views\n"'),
     "total": CLEAN + "Grand Total,1572,77\n",
     "total first": CLEAN.replace("clicks\n", "clicks\nGesamt:,1572,77\n"),
     **{code: CLEAN.encode(code) for code in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},

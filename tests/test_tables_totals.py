@@ -116,6 +116,7 @@ def test_a_plain_word_needs_no_arithmetic(word, place):
 
 def test_totals_of_rates():
     assert means(log({"arm": ["a", "b", "Total"], "ms": [40, 60, 50]})) == {"a": 40, "b": 60}
+    assert len(log({"arm": ["Brand - all", "b", "c"], "ms": [5, 1.2, 3]})) == 3
     arms = ["a", "a", "a Total", "b", "b", "b Total"]
     assert means(log({"arm": arms, "ms": [4, 6, 5.5, 1, 3, 2.2]})) == {"a": 5, "b": 2}
 

@@ -198,7 +198,7 @@ def _fitted(header: list[str], body: bytes, sep: str, request: Request) -> list[
     if fits or not (rows := list(filter(None, _first_rows(body, sep)))):
         return header
     width = min(multimode(map(len, rows)), key=lambda width: abs(width - len(header)))
-    if not any(cell for row in [header, *rows] for cell in row[min(width, len(header)) :]):
+    if not any(cell.strip() for row in [header, *rows] for cell in row[min(width, len(header)) :]):
         return [*header, *[""] * width][:width]
     if not request.header or {len(row) for row in rows} != {len(header) + 1}:
         return header
@@ -227,9 +227,9 @@ def _first_rows(text: bytes, sep: str, count: int = HEADER_LINES) -> list[list[s
         with suppress(pa.ArrowInvalid):
             rest = b"".join(lines[start:]) if line.count(b'"') % 2 else line
             cells = [
-                name.strip() for name in read_csv(pa.BufferReader(rest), *options).column_names
+                name.strip(" ") for name in read_csv(pa.BufferReader(rest), *options).column_names
             ]
-            rows[start] = cells if any(cells) else []
+            rows[start] = cells if "".join(cells).strip() else []
     return rows
 
 

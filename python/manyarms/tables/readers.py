@@ -72,7 +72,8 @@ def _rows(cells: Cells, request: Request) -> Rows:
         arms = Labels(np.arange(len(cells)), None)
         started = filled(cells.columns[cells.positions.all[0]])
     rows = Rows(cells, numbers, arms, started | ~np.isnan(numbers).all(axis=0), cells.skipped)
-    rows = without_repeated_headers(rows)
+    if request.header:
+        rows = without_repeated_headers(rows)
     if request.totals:
         rows = without_totals(rows, arm_columns)
     return with_labels(rows, request)

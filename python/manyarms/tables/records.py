@@ -55,12 +55,12 @@ def read_records(data: bytes, encoding: str, request: Request, origin: Origin) -
 def _lines(data: bytes, origin: Origin) -> Iterator[tuple[int, Record]]:
     for number, line in enumerate(LINE.finditer(data), 1):
         if text := line[0].decode().strip():
+            problem = "not a JSON object on one line, as JSON Lines has"
             try:
                 record = json.loads(text)
-            except (ValueError, RecursionError):
-                record = None
+            except (ValueError, RecursionError) as error:
+                record, problem = None, f"{problem} ({getattr(error, 'msg', error)})"
             if not isinstance(record, dict):
-                problem = "not a JSON object on one line, as JSON Lines has"
                 raise origin.error(f"{problem}; {_FLATTEN}", number)
             yield number, record
 

@@ -5,6 +5,7 @@
 3. Numbers alone leave no row out, but may have the table refused: `_refuse_sum`.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -46,7 +47,7 @@ _DOUBT = f"this row looks like a total or an average, but might be an arm; {_REM
 
 
 def is_plain_total(cell: str) -> bool:
-    return bool(matching([label(cell)], f"{_PLAIN}|{_QUALIFIED}")[0])
+    return any(re.match(pattern, label(cell)) for pattern in (_PLAIN, _QUALIFIED))
 
 
 @np.errstate(all="ignore")  # Numbers too large to be added are refused at a later stage.
@@ -70,22 +71,29 @@ def without_totals(rows: Rows, arm_columns: Mapping[int, Labels]) -> Rows:
 
 
 def _labels(rows: Rows, arm_columns: list[Labels]) -> tuple[list[Labels], list[Labels]]:
-    """The rows' labels, and the cells beside them. Columns with none of the words are left out.
+    """The rows' labels, and the cells beside them. Only those with one of the words are kept.
 
     A row that has nothing in the arms' columns is labelled by its first filled cell.
     """
-    labels = [column for column in arm_columns if occurs(column.names, _ANY_WORD)]
+    labels = [_worded(column) for column in arm_columns if occurs(column.names, _ANY_WORD)]
     others = [rows.cells.columns[i] for i in rows.cells.positions.beside]
     if not any(occurs(cells, _ANY_WORD) for cells in others):
         return labels, []
     beside, labelled = [], _say(arm_columns, r"[\pL\pN]")  # A cell of dashes counts as empty.
     for cells in others:
         if occurs(cells, _ANY_WORD):
-            codes, names = read_labels(cells)
+            codes, names = _worded(read_labels(cells))
             labels.append(Labels(np.where(labelled, -1, codes), names))
             beside.append(Labels(np.where(labelled, codes, -1), names))
         labelled |= matching(cells, r"[\pL\pN]") if is_text(cells) else filled(cells)
     return labels, beside
+
+
+def _worded(column: Labels) -> Labels:
+    """Only the labels with one of the words, so that each later search is quick."""
+    has_word = np.append(matching(column.names, _ANY_WORD), False)  # The last is for the code -1.
+    codes = np.where(has_word, has_word.cumsum(dtype=np.int32) - 1, -1)
+    return Labels(codes[column.codes], column.names.filter(has_word[:-1]))
 
 
 def _say(columns: list[Labels], pattern: str) -> Any:
@@ -99,19 +107,20 @@ def _by_label(rows: Rows, labels: list[Labels]) -> Mask:
     # Bert Max may be an arm beside Bert, but not in a table that has a Grand Max.
     has_grand = totals.any() and _say(labels, _IS(f"grand (?:{_STATISTIC})")).any()
     for column in labels:
-        totals |= _subtotals(column, f"{_TOTAL}|{_STATISTIC}" if has_grand else _TOTAL)
+        totals |= _subtotals(rows, column, f"{_TOTAL}|{_STATISTIC}" if has_grand else _TOTAL)
     head, foot = _ends(rows, labels, totals)
     return np.asarray(totals | (_say(labels, _QUALIFIED) & (head | foot)))
 
 
-def _subtotals(column: Labels, words: str) -> Mask:
-    """One row called North Total or Total for North, where North is a label, for several groups."""
-    codes, sizes = np.unique(column.codes[column.matching(_HAS(words))], return_counts=True)
+def _subtotals(rows: Rows, column: Labels, words: str) -> Mask:
+    """One row called North Total or Total for North, beside rows of North, for several groups."""
+    word = rf"(?i)^(?:{words}):? (?:for |of )?| (?:- )?(?:{words}){_DECORATION}$"
+    codes, sizes = np.unique(column.codes[column.matching(word)], return_counts=True)
     if len(once := codes[sizes == 1]) > 1:
-        word = rf"(?i)^(?:{words}):? (?:for |of )?| (?:- )?(?:{words}){_DECORATION}$"
+        naming = rows.cells.positions.arm + rows.cells.positions.beside
         groups = pc.replace_substring_regex(column.names.take(once), word, "")
-        places = np.array(pc.index_in(groups, column.names).fill_null(-1))
-        once = once[(places >= 0) & (places != once)]
+        texts = map(pc.utf8_trim_whitespace, filter(is_text, map(rows.cells.columns.get, naming)))
+        once = once[np.any([np.array(pc.is_in(groups, text)) for text in texts], axis=0)]
     return np.isin(column.codes, once if len(once) > 1 else [])
 
 
@@ -153,15 +162,16 @@ def _by_proof(rows: Rows, labels: list[Labels], beside: list[Labels], totals: Ma
 
 
 def _judge_sums(rows: Rows, own: Mask, rest: Mask) -> tuple[bool, bool]:
-    """Whether each own row is at least its block's sum, and whether that is exact and large."""
+    """Whether the own rows may be their blocks' sums, and whether that is beyond chance."""
     values, sums = rows.numbers[:, own], [total for total, _ in _blocks(rows, own, rest)]
-    covers = any(not (abs(values) < abs(total)).any() for total in sums)
-    exact = any(_agree(values, total) for total in sums)
-    return covers or exact, exact and _is_large(values)
+    exact, large = any(_agree(values, total) for total in sums), _is_large(values)
+    # An export may show only some of the rows that its total counts.
+    exceeds = any(not (abs(values) < abs(total)).any() for total in sums)
+    return exact or (exceeds and large), exact and large
 
 
 def _judge_means(rows: Rows, own: Mask, rest: Mask) -> tuple[bool, bool]:
-    """Whether each own row is its block's mean when rounded, and whether that is beyond chance."""
+    """Whether the own rows may be their blocks' means, and whether that is beyond chance."""
     values, others = rows.numbers[:, own], rows.numbers[:, rest]
     means = [total / size for total, size in _blocks(rows, own, rest)]
     rounding = np.minimum(0.5 * 0.1 ** _decimals(values), ABOUT * abs(values))
