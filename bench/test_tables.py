@@ -72,7 +72,7 @@ def rates_by_pandas(path):
     return sums["clicks"] / sums["views"]
 
 
-INTEGERS = pytest.mark.xfail(reason="pandas groups integers in a fifth of the time of text")
+INTEGERS = pytest.mark.xfail(reason="pandas groups integers as numbers, and labels must stay text")
 
 
 @pytest.mark.parametrize(

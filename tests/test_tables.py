@@ -298,20 +298,31 @@ RUNS = {"arm": "run_id", "reward": "performance", "where": {"budget": 50000}}
 
 
 @pytest.mark.parametrize(
-    ("file", "options", "rows", "mean", "best"),
+    ("file", "options", "rows", "mean", "best", "digest"),
     [
-        ("captions-651.csv", FUNNY, 9250, 1.285177, 1.771552),
-        ("captions-651.csv", SMILED, 9250, 0.228628, 0.502128),
-        ("captions-691.csv", FUNNY, 3660, 1.217110, 2.130083),
-        ("open-bandit-men.csv", CLICKS, 34, 0.004589, 0.014706),
-        ("arlbench-cartpole-dqn.csv", RUNS, 256, 204.389520, 492.663280),
+        ("captions-651.csv", FUNNY, 9250, 1.285177, 1.771552, "e9cb83028a"),
+        ("captions-651.csv", SMILED, 9250, 0.228628, 0.502128, "3547c7ed8a"),
+        ("captions-691.csv", FUNNY, 3660, 1.217110, 2.130083, "f9a9f9aa02"),
+        ("open-bandit-men.csv", CLICKS, 34, 0.004589, 0.014706, "8f04c7b48a"),
+        ("arlbench-cartpole-dqn.csv", RUNS, 256, 204.389520, 492.663280, "8c853e6f34"),
     ],
 )
-def test_public_data(file, options, rows, mean, best):
+def test_public_data(file, options, rows, mean, best, digest):
     read = TableReservoir.from_counts if "counts" in options else TableReservoir.from_log
     table = read(public_file(file), **options)
     assert len(table) == rows
+    assert table.digest.startswith(digest)  # as in 0.2.0, whose studies are keyed by it
     assert (table.means.mean(), table.best_mean) == pytest.approx((mean, best), abs=5e-7, rel=0)
+
+
+def test_public_data_that_must_be_flattened():
+    path = public_file("nas-bench-macro-cifar10.json")
+    with pytest.raises(ValueError, match="to flatten a deeper document"):
+        TableReservoir.from_log(path, "network", "test_acc")
+    document = json.loads(path.read_text("utf-8"))
+    table = TableReservoir.from_columns({name: arm["test_acc"] for name, arm in document.items()})
+    assert len(table) == 6561
+    assert (table.means.mean(), table.best_mean) == pytest.approx((90.246595, 93.126663), abs=5e-7)
 
 
 def test_public_data_that_is_not_csv(tmp_path):

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -93,7 +94,7 @@ def _worded(column: Labels) -> Labels:
     """Only the labels with one of the words, so that each later search is quick."""
     has_word = np.append(matching(column.names, _ANY_WORD), False)  # The last is for the code -1.
     codes = np.where(has_word, has_word.cumsum(dtype=np.int32) - 1, -1)
-    return Labels(codes[column.codes], column.names.filter(has_word[:-1]))
+    return Labels(codes[column.codes], column.names.filter(pa.array(has_word[:-1])))
 
 
 def _say(columns: list[Labels], pattern: str) -> Any:
