@@ -180,6 +180,7 @@ def test_in_any_language_the_sum_of_the_others_is_refused(write, label, share, f
     ("body", "arm", "line"),
     [
         ("a,900,20 / b,800,10 / Yhteensä,1700,30", "ad", 4),
+        ("a,900,20 / b,800,10 / Yhteensä,1717,31", "ad", 4),
         ("a,9,2 / b,8,1 / c,7,1 / Yhteensä,24,4", "ad", 5),
         ("a,9,2 / b,8,1 / ,50,9 / c,7,1 / Yhteensä,74,13", "ad", 6),
         ("a,9,2 / b,8,1 / Subtotal,17,3 / c,7,1 / Yhteensä,24,4", "ad", 6),

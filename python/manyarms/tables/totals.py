@@ -241,11 +241,12 @@ def _is_sum(rows: Rows, row: int, among: Mask, hinted: bool) -> bool:
     if not np.isfinite(total).all() or not _agree(values, total, ABOUT * abs(values)):
         return False
     parts = np.where(others, abs(rows.numbers), 0)
-    count = np.count_nonzero(parts.any(axis=0))
-    if count > 2 and (abs(values) > parts.max(axis=1)).any():
-        return True
-    # Arms are often like that by chance if there are only three, or if they cancel each other.
-    return bool(count > 1 and (hinted or (_agree(values, total) and _is_large(values))))
+    if (count := np.count_nonzero(parts.any(axis=0))) < 2:
+        return False
+    if (abs(values) > parts.max(axis=1)).any():
+        return bool(count > 2 or hinted or _is_large(values))
+    # The others cancel, or one is nearly all of their sum. Then being close is no sign.
+    return _agree(values, total) and _is_large(values)
 
 
 def _refuse_hidden_subtotals(rows: Rows, totals: Mask) -> None:
