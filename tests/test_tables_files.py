@@ -276,6 +276,13 @@ def test_limits_of_text(write, monkeypatch):
         rates(write(CLEAN))
 
 
+def test_a_windows_line_break_in_a_cell_at_the_edge_of_a_block(write, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 32)
+    for size in range(20, 32):
+        with pytest.raises(ValueError, match="line 6, column 'ms'"):
+            log(write(f'arm,ms\r\na,1\r\n"{"b" * size}\r\n\n",2\r\nc,x\r\n'))
+
+
 def test_rows_longer_than_a_block(write):
     for cell in '"' + "x\n" * 2**21 + '"', "x" * 2**22:
         assert log(write(f"arm,ms,note\nb,2,\na,1,{cell}\nb,4,\n")).means.tolist() == [3, 1]

@@ -1,5 +1,6 @@
 """Delimited text. Arrow parses all of it, the candidates for the header too."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,7 +15,6 @@ import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
 from manyarms.tables.arrays import Array
-from manyarms.tables.files import LINE, count_breaks
 from manyarms.tables.header import HEADER_LINES, check_header, find_header, locate
 from manyarms.tables.labels import fold
 from manyarms.tables.numbers import is_value
@@ -27,16 +27,14 @@ MAX_HEAD = 2**21  # The header must end within this many bytes of the top.
 
 _SEPARATORS = (",", "\t", ";", "|", "::", " ")
 _STAND_IN = "\x1f"  # for a separator of several bytes, which Arrow does not take
-_BREAK = r"\r\n?|\n"
-_ENDS = b"\r", b"\n"
 
 
 def read_delimited(data: bytes, encoding: str, request: Request, origin: Origin) -> Cells:
-    """From UTF-8 text that ends in a line break. ``encoding`` is the one that its file was in."""
+    """From the text that `read_text` gives. ``encoding`` is the one that its file was in."""
     sep, index, header = _layout(data[:MAX_HEAD], request, origin)
-    top = index + request.header * len(re.split(_BREAK, " ".join(header)))  # lines above the rows
+    top = index + request.header * (1 + "".join(header).count("\n"))  # lines above the rows
     data = _for_arrow(data, sep)
-    start = sum(len(line[0]) for line in islice(LINE.finditer(data), top))
+    start = sum(map(len, islice(io.BytesIO(data), top)))
     header = _fitted(header, data[start : start + MAX_HEAD], sep, request)
     hint = ""
     if len(header) == 1:
@@ -67,11 +65,11 @@ class _Body(NamedTuple):
         quoted = self.data.find(b'"', self.start) >= 0  # Then any cell may have line breaks.
         columns, ragged = self._parse(range(self.width) if quoted else positions.all, quoted)
         top, records = self.top, len(columns[positions.all[0]]) + len(ragged)
-        hidden_breaks = count_breaks(self.data) - top - records if quoted else 0
+        hidden_breaks = self.data.count(b"\n") - top - records if quoted else 0
         texts = pa.array([], pa.string())
         if hidden_breaks > 0:
             texts = pc.binary_join_element_wise(*columns.values(), self.sep)
-        breaks = np.array(pc.count_substring_regex(texts, _BREAK), np.int64)
+        breaks = np.array(pc.count_substring(texts, "\n"), np.int64)
 
         def line(row: int) -> int:
             return int(top + 1 + np.delete(np.arange(records), [*ragged])[row] + breaks[:row].sum())
@@ -120,7 +118,7 @@ class _Body(NamedTuple):
     def _cause(self, row: Any) -> str | None:
         """Why a row of the wrong width is left out: "" if it is blank, or None if it may not be."""
         cells = row.text.split(_delimiter(self.sep))
-        if re.search(_BREAK, row.text):  # It may be several rows, joined by a stray quote.
+        if "\n" in row.text:  # It may be several rows, joined by a stray quote.
             return None
         if not "".join(cells).replace('""', "").strip():
             return ""
@@ -138,16 +136,15 @@ class _Body(NamedTuple):
         if row.text.count('"') % 2:
             problem = "unbalanced quotes; close or remove the quote"
         # Arrow counts rows and not lines, so the row is found by its text.
-        text, first = row.text.encode(), max(self.start - 1, 0)
-        places = [self.data.find(a + text + b, first) for a in _ENDS for b in _ENDS]
-        end = 1 + min((place for place in places if place >= 0), default=first)
-        return self.origin.error(problem, count_breaks(self.data[:end]) + 1)
+        found = self.data.find(b"\n%s\n" % row.text.encode(), max(self.start - 1, 0))
+        line = self.data.count(b"\n", 0, found + 1) + 1
+        return self.origin.error(problem, max(line, self.top + row.number))
 
     def _rows_in(self, text: str, positions: Positions) -> int:
         """How many of the lines would be rows on their own. Stray separators may shift a cell."""
         return sum(
             all(is_value(cells[i]) or is_value(cells[i - self.width]) for i in positions.numeric)
-            for cells in (line.split(self.sep) for line in re.split(_BREAK, text))
+            for cells in (line.split(self.sep) for line in text.split("\n"))
             if len(cells) >= self.width
         )
 
@@ -216,8 +213,7 @@ def _fitted(header: list[str], body: bytes, sep: str, request: Request) -> list[
 
 def _first_rows(text: bytes, sep: str, count: int = HEADER_LINES) -> list[list[str]]:
     """The row that starts on each line, so that a stray quote in a title harms no other row."""
-    end = max(map(text.rfind, _ENDS)) + 1  # The text may have been cut within a line.
-    lines = [line[0] for line in islice(LINE.finditer(text, 0, end), HEADER_LINES)]
+    lines = list(islice(io.BytesIO(text[: text.rfind(b"\n") + 1]), HEADER_LINES))  # whole ones
     options = (
         ReadOptions(use_threads=False, block_size=MAX_HEAD),
         _parse_options(sep, True, lambda _: "skip"),
@@ -253,12 +249,10 @@ def _for_arrow(data: bytes, sep: str) -> bytes:
         data = data.replace(b"\t", b" ")
         while b"  " in data:
             data = data.replace(b"  ", b" ")
-        for end in _ENDS:
-            data = data.replace(b" " + end, end).replace(end + b" ", end)
-        return data.lstrip(b" ")
+        return data.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip(b" ")
     if delimiter != sep.encode():
         data = data.replace(sep.encode(), delimiter)
-    end = rb"[%s\r\n]" % re.escape(delimiter)
+    end = rb"[%s\n]" % re.escape(delimiter)
     spaced = re.compile(rb' (?<=%s ) *"' % end).search(data, 0, data.rfind(b'"') + 1)
     # Quoted cells are matched whole, so that nothing changes inside one.
     return re.sub(rb'(^|%s) *("(?:[^"]++|"")*+")' % end, rb"\1\2", data) if spaced else data

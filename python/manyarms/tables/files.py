@@ -2,7 +2,6 @@
 
 import codecs
 import lzma
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,6 @@ from manyarms._util import memory
 from manyarms.tables.rows import Origin
 
 MAX_FILE_BYTES = 2 * 2**30
-LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")  # only for text that ends in a line break
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _ENCODINGS = [
@@ -46,7 +44,7 @@ def open_file(path: Path) -> tuple[Any, str]:
 
 
 def read_text(file: Any, encoding: str | None, origin: Origin) -> tuple[bytes, str]:
-    """The text as UTF-8 that ends in a line break, and the name of the encoding that it was in."""
+    """The text as UTF-8, each line ending in a line feed, and the encoding that it was in."""
     memory.room_after({f"reading {origin.title}": 3 * file.size()})
     data = file.read()
     encoding = encoding or _detect(data)
@@ -55,10 +53,13 @@ def read_text(file: Any, encoding: str | None, origin: Origin) -> tuple[bytes, s
             data = data.decode(encoding).removeprefix("\ufeff")
             data = data.encode(errors="backslashreplace")
     except UnicodeDecodeError as error:
-        line = count_breaks(data[: error.start].decode(encoding, "replace").encode()) + 1
+        line = len((data[: error.start].decode(encoding, "replace") + ".").encode().splitlines())
         advice = "correct it, or pass the right encoding as encoding="
         raise origin.error(f"not {encoding} text ({error.reason}); {advice}", line) from None
-    return data if data.endswith((b"\n", b"\r")) else data + b"\n", encoding
+    if b"\r" in data:  # Arrow may cut a block between CR and LF, and then lose the LF.
+        data = data.replace(b"\r\n", b"\n")
+        data = data.replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n", encoding
 
 
 def _detect(data: bytes) -> str:
@@ -71,11 +72,6 @@ def _detect(data: bytes) -> str:
         compat_names=False,
     )["encoding"]
     return guess if guess and guess != "ascii" else "utf-8"
-
-
-def count_breaks(text: bytes) -> int:
-    """The number of line breaks, of whichever kind."""
-    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
 
 
 @contextmanager

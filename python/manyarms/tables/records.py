@@ -3,6 +3,7 @@
 Arrow's JSON reader would refuse a key with values of mixed types, and round large integers.
 """
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -10,7 +11,6 @@ from itertools import chain, islice
 from typing import Any
 
 from manyarms.tables.arrays import as_arrow
-from manyarms.tables.files import LINE
 from manyarms.tables.header import locate
 from manyarms.tables.labels import fold
 from manyarms.tables.request import Request
@@ -53,8 +53,8 @@ def read_records(data: bytes, encoding: str, request: Request, origin: Origin) -
 
 
 def _lines(data: bytes, origin: Origin) -> Iterator[tuple[int, Record]]:
-    for number, line in enumerate(LINE.finditer(data), 1):
-        if text := line[0].decode().strip():
+    for number, line in enumerate(io.BytesIO(data), 1):
+        if text := line.decode().strip():
             problem = "not a JSON object on one line, as JSON Lines has"
             try:
                 record = json.loads(text)
