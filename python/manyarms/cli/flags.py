@@ -72,6 +72,8 @@ class ReservoirFlags:
         The table holds losses, such as latencies.
     skip_invalid
         Leave out and count impossible rows, such as those with more clicks than views.
+    totals
+        Whether to look for rows of totals (the default). If not, no row is taken for one.
     header
         Whether the table has a header (the default). Without one, columns count from 0.
     sep
@@ -106,6 +108,7 @@ class ReservoirFlags:
     reward_range: _Numbers = None
     minimize: Annotated[bool | None, Parameter(alias="--minimise")] = None
     skip_invalid: bool | None = None
+    totals: Annotated[bool | None, Parameter(negative="--no-totals")] = None
     header: Annotated[bool | None, Parameter(negative="--no-header")] = None
     sep: str | None = None
     decimal: str | None = None
