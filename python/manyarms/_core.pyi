@@ -71,10 +71,20 @@ def formula(
     held: bool = False,
     horizon: int | None = None,
     supply: int | None = None,
+    new_arm: Sequence[float | str] = [],
+    initial_pulls: int = 1,
+    recommend: Sequence[float | str] = [],
 ) -> Policy: ...
 def imoss(*, growth: float, held: bool) -> Policy: ...
 def klair(*, growth: float | None) -> Policy: ...
-def ucbv(*, arrivals: Arrivals, held: bool, log: bool, values: Sequence[float]) -> Policy: ...
+def ucbv(
+    *,
+    arrivals: Arrivals,
+    held: bool,
+    log: bool,
+    values: Sequence[float],
+    recommend: Sequence[float | str] = [],
+) -> Policy: ...
 
 # Players.
 def bracketed_halving(*, expected_arms: int) -> Policy: ...

@@ -37,6 +37,7 @@ _TABLE_KEYS = _TAIL_KEYS | {
     "reward_range": Key(checks.interval, takes_list=True),
     "minimize": Key(checks.flag),
     "skip_invalid": Key(checks.flag),
+    "totals": Key(checks.flag),
     "header": Key(checks.flag),
     "sep": Key(checks.text),
     "decimal": Key(checks.text),
