@@ -167,3 +167,9 @@ def test_the_engines_can_take_over_from_each_other_in_any_round(policy, reservoi
 def test_a_formula_that_the_sweep_gives_up_on(formula, replications):
     policy, times = ma.IndexPolicy(formula, arms=40), range(100, 20_001, 100)
     assert_engines_agree(policy, HALF, 20_000, replications=replications, checkpoints=times)
+
+
+@pytest.mark.parametrize("share", [1e-5, 1e-6, 1e-7])
+def test_the_screen_allows_for_the_roundings_of_single_precision(share):
+    formula = "(1 + share * mean) * t + (1 + share / sqrt(pulls)) * (t + 0.3)"
+    assert_lockstep_agrees(ma.IndexPolicy(formula, share=share, arms=10), HALF, 1000, 32)
