@@ -5,6 +5,7 @@ import itertools
 import json
 import multiprocessing
 import os
+import pickle
 import shutil
 import signal
 import sqlite3
@@ -223,3 +224,11 @@ def test_a_search_can_be_read_from_a_read_only_folder(kind):
         folder.chmod(0o555)
         assert in_a_child(read, path, [(0, "a", 1.0)] if kind == "format 1" else KILLED) == 0
         assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_a_bandit_that_0_2_0_pickled_goes_on_to_every_candidate():
+    bandit = pickle.loads((FIXTURES / "bandit-0.2.0.pickle").read_bytes())
+    assert len(bandit.history()) == 3
+    for _ in range(30):
+        bandit.tell(bandit.ask(), 0)
+    assert sorted(arm.candidate for arm in bandit.arms()) == list("abcde")

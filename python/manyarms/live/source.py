@@ -128,6 +128,10 @@ class _Pool(Source):
             self._index = None
         return drawn
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        spare = state.pop("_next", None)  # as a pickle of 0.2.0 has it
+        vars(self).update({"_spares": deque([spare] if spare else [])} | state)
+
     def _take(self) -> int:
         first = self._taken
         place = first if self._random is None else self._random.randrange(first, self._size)
