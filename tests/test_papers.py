@@ -73,6 +73,17 @@ def test_without_clipping_their_siri_fits_and_their_ucbf_does_not(tmp_path):
     assert results["UCBF"].estimate("simple_regret").high < 0.45  # theirs is 0.62
 
 
+def test_li_fan_and_hong(tmp_path):
+    study = runpy.run_path(str(PAPERS / "li-fan-hong.py"))["STUDY"]
+    published = {4: (0.368, 0.574, 0.568), 64: (0.122, 0.199, 0.121), 1024: (0.097, 0.165, 0.013)}
+    reservoirs = {f"{k} arms": study["reservoirs"][f"{k} arms"] for k in published}
+    found = ma.run_study(study, tmp_path, reservoirs=reservoirs, replications=400, figures=[])
+    for results, row in zip(found.values(), published.values(), strict=True):
+        for result, theirs in zip(results.values(), row, strict=True):
+            error = math.sqrt(theirs * (1 - theirs) * (1 / 400 + 1 / 1000))
+            assert result.estimate("correct").mean[-1] == pytest.approx(theirs, abs=3 * error)
+
+
 def test_shang(tmp_path):
     found = run("shang", tmp_path, horizon=[896], replications=3000)
     for results, theirs in zip(found.values(), (0.0153, 0.191), strict=True):
