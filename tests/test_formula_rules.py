@@ -169,3 +169,40 @@ def test_a_live_search_makes_the_pulls_and_the_choice_of_a_simulation(policy):
         bandit.tell(trial, reward)
     gap = ma.simulate(policy, UNIFORM, 600, rng=3).simple_regret[0, -1]
     assert 1 - run.means[bandit.best().candidate] == gap
+
+
+def two_known_arms(recommend):
+    bandit = ma.Bandit(ma.UCB1(arms=2, recommend=recommend), candidates=["a", "b"])
+    bandit.record("a", successes=900, trials=1000)
+    bandit.record("b", successes=10, trials=100)
+    return bandit
+
+
+def test_a_live_search_recommends_an_arm_that_is_set_aside_but_not_one_that_is_retired():
+    bandit = two_known_arms("mean")
+    bandit.record("c", successes=1, trials=1)
+    bandit.retire(bandit.best())
+    while not bandit.arms()[0].set_aside:
+        bandit.cancel(bandit.ask())
+    assert bandit.best().candidate == "a"
+
+
+def test_pending_trials_do_not_change_the_recommendation():
+    bandit = two_known_arms("-abs(t - 1000 - pulls)")
+    assert bandit.best().candidate == "b"
+    bandit.ask(900)
+    assert bandit.best().candidate == "b"
+
+
+def test_a_search_that_cannot_recommend_still_prints():
+    assert "No ranking: recommend gives NaN" in repr(two_known_arms("sqrt(-pulls)"))
+
+
+def test_simple_regrets_by_different_rules_are_not_compared(monkeypatch):
+    new = ma.simulate(ma.UCB1(), UNIFORM, 100, replications=3, rng=1)
+    monkeypatch.setattr("manyarms.simulation.job.RECOMMENDATION_REVISION", 1)
+    old = ma.simulate(ma.UCB1(), UNIFORM, 100, replications=3, rng=1)
+    both = ma.Comparison({"old": old, "new": new})
+    assert not both.difference("new").mean.any()
+    with pytest.raises(ValueError, match="recommend by different rules"):
+        both.difference("new", metric="simple_regret")

@@ -72,6 +72,28 @@ def test_lost_trials_stay_pending_and_take_late_results(lost):
     assert bandit.pending() == []
 
 
+def test_failures_that_are_told_late_still_count_against_their_arms():
+    """As on a web page, a click is known at once, and its absence only much later."""
+
+    def regret(seed, delay):
+        luck, late = random.Random(seed), []
+        bandit = ma.Bandit(candidates=lambda: 0.3 * luck.random())
+        lost = 0
+        for _ in range(4000):
+            trial = bandit.ask()
+            lost += 0.3 - trial.candidate
+            clicked = luck.random() < trial.candidate
+            late.append(None if clicked else trial)
+            if clicked:
+                bandit.tell(trial, 1)
+            if len(late) > delay and (due := late.pop(0)):
+                bandit.tell(due, 0)
+        return lost
+
+    late, prompt = (sum(regret(seed, delay) for seed in range(30)) for delay in (200, 0))
+    assert late < 1.15 * prompt
+
+
 def test_a_good_candidate_that_is_slow_is_not_starved():
     bandit, running, now = ma.Bandit(candidates=iter([0.2, 0.9, 0.4])), [], 0
     for _ in range(2000):

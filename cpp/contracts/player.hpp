@@ -95,6 +95,7 @@ struct ArmState {
   u32 pending = 0;  // moves that have begun and not ended
   bool in_play = false;
   bool offered = false;
+  bool retired = false;  // as opposed to being off offer for a while
 
   [[nodiscard]] double trials() const { return results.pulls + pending; }
   [[nodiscard]] bool tried() const { return trials() > 0; }
@@ -122,6 +123,8 @@ class LivePlayer : public Player {
     --in_play_;
   }
   void offer(u32 arm, bool offered) override { arms_[arm].offered = offered; }
+
+  void set_retired(u32 arm, bool retired) { arms_[arm].retired = retired; }
 
   void begin(u32 arm, u64 /*pulls*/) override { ++arms_[arm].pending; }
   void finish(u32 arm, const Outcome& outcome) override {

@@ -74,10 +74,10 @@ class IndexPlayer final : public LivePlayer {
 
   [[nodiscard]] u32 recommend() const override {
     if (!recommend_) return no_arm;
-    const auto on_offer = [this](u32 arm) {
-      return arms()[arm].offered ? arms()[arm].results : Moments{};
+    const auto eligible = [this](u32 arm) {
+      return arms()[arm].retired ? Moments{} : arms()[arm].results;
     };
-    return recommend_(rounds_, {static_cast<u32>(arms().size()), on_offer});
+    return recommend_(whole(all_.pulls), {static_cast<u32>(arms().size()), eligible});
   }
 
  private:

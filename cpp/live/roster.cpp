@@ -7,8 +7,7 @@
 namespace manyarms {
 namespace {
 
-constexpr u32 overdue_after = 3;  // generations
-constexpr u64 least_rest = 16;    // results
+constexpr u64 least_rest = 16;  // results
 // Rests grow fast, since each trial of a candidate that hangs costs a worker.
 constexpr u64 rest_growth = 15;
 
@@ -57,6 +56,8 @@ void Roster::finish(u32 trial, const Outcome& outcome) {
   } else {
     inherit(ticket.arm, outcome);
     rounds_ += outcome.pulls;
+    // Where bad results come late, giving up on them would flatter their arms.
+    if (trial < oldest_ && generation_ - ticket.generation >= overdue_after_) ++overdue_after_;
   }
   ++results_;
   while (!resting_.empty() && std::get<0>(*resting_.begin()) <= results_) {
@@ -68,7 +69,7 @@ void Roster::finish(u32 trial, const Outcome& outcome) {
   for (; oldest_ < trials(); ++oldest_) {
     Ticket& old = tickets_[oldest_];
     if (!old.counted) continue;
-    if (generation_ - old.generation < overdue_after) break;
+    if (generation_ - old.generation < overdue_after_) break;
     if (fail(oldest_)) seats_[old.arm].silent = true;
     release(old);
   }
@@ -180,6 +181,7 @@ void Roster::update_offer(u32 arm) {
       state(arm).tried() || (known(arm) && seat.retired) || (seat.added && available);
   const bool offered = in_play && available;
   if (in_play) enter(arm);
+  player_->set_retired(arm, seat.retired);
   if (offered != state(arm).offered) player_->offer(arm, offered);
   if (!in_play && state(arm).in_play) player_->withdraw(arm);
   set_member(waiting_, arm, available && !in_play);

@@ -99,10 +99,11 @@ class Roster {
   std::set<u32> untried_;                        // on offer, with no result and no counted trial
   u64 rounds_ = 0;
   u32 results_ = 0;
-  u32 generation_ = 0;    // of the next trial
-  u32 oldest_ = 0;        // every earlier trial has ended or is overdue
-  u64 repeats_ = 0;       // new arms in a row whose candidates proved not to be new
-  u64 closed_until_ = 0;  // the trial before which no new arm is asked for
+  u32 generation_ = 0;     // of the next trial
+  u32 overdue_after_ = 3;  // generations, and one more for each overdue trial that was told
+  u32 oldest_ = 0;         // every earlier trial has ended or is overdue
+  u64 repeats_ = 0;        // new arms in a row whose candidates proved not to be new
+  u64 closed_until_ = 0;   // the trial before which no new arm is asked for
 };
 
 }  // namespace manyarms

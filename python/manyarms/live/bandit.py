@@ -270,8 +270,11 @@ class Bandit:
     def __repr__(self) -> str:
         settings = self._search.settings
         with self._search.store.reading() as journal:
-            too_small = journal.rewards_too_small()
-            standings = Standings(journal, ranked=not too_small)
+            try:
+                standings = Standings(journal)
+                table = standings.table()
+            except ValueError as error:  # no arm can be recommended
+                standings, table = Standings(journal, ranked=False), [f"No ranking: {error}"]
         kind = "rewards" if settings.maximize else "losses"
         if settings.reward_range is not None:
             low, high = settings.reward_range
@@ -279,7 +282,6 @@ class Bandit:
         else:
             kind += " with no range"
         title = f"Bandit: {self.policy!r}, {kind}; {standings.summary()}"
-        table = ["The rewards are too small to tell apart."] if too_small else standings.table()
         return "\n".join([title, *table])
 
 

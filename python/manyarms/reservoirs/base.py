@@ -74,12 +74,6 @@ class Reservoir(ABC):
         return self.rewards.revision
 
     @property
-    def skippable(self) -> bool:
-        """Whether the core can pass over a block of its rewards without drawing each one."""
-        assert self.rewards is not None
-        return self.rewards.skippable
-
-    @property
     def bytes_per_arm(self) -> int:
         """The most memory that a run takes for each arm that enters."""
         return BYTES_PER_ARM + (self.rewards.bytes_per_arm if self.rewards else 0)

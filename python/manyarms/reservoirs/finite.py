@@ -147,10 +147,6 @@ class FiniteReservoir(Reservoir):
         return self.arms.revision if isinstance(self.arms, Reservoir) else super().revision
 
     @property
-    def skippable(self) -> bool:
-        return self.arms.skippable if isinstance(self.arms, Reservoir) else super().skippable
-
-    @property
     def bytes_per_run(self) -> int:
         rows = 0 if self.means is None else len(self.means)
         return super().bytes_per_run + 16 * self.size + 4 * rows

@@ -52,7 +52,8 @@ class LocatedReservoir(Reservoir):
         return np.clip(means, self.reward_range[0], self.best_mean)
 
     def _with_true_means(self, core: _core.Reservoir) -> _core.Reservoir:
-        if (check := self._check) is None:  # a built-in law's locations are its scaled means
+        if self.rewards.from_text or (check := self._check) is None:
+            # A built-in law's locations are its scaled means.
             return core
 
         def scaled_means(locations: Floats) -> Any:

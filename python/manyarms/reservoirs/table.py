@@ -267,15 +267,10 @@ class TableReservoir(Reservoir):
         """Whether every reward lies at one end of the range."""
         return bool(np.isin(self.outcomes.values, self.reward_range).all())
 
-    @property
-    def revision(self) -> int:
-        """The revision of its reward law: 2 if some row has too many rewards to be skippable."""
-        return 1 if self.skippable else 2
-
     @cached_property
-    def skippable(self) -> bool:
-        """Whether no row has more distinct rewards than the core can count in blocks."""
-        return bool(np.diff(self.outcomes.offsets).max() <= _core.MOST_RATINGS)
+    def revision(self) -> int:
+        """2 if some row has more distinct rewards than the core can count in blocks."""
+        return 1 if np.diff(self.outcomes.offsets).max() <= _core.MOST_RATINGS else 2
 
     def share_within(self, gaps: NDArray[np.float64]) -> NDArray[np.float64]:
         """The share of rows whose scaled mean is less than each gap below the best."""

@@ -15,7 +15,7 @@ from manyarms.reservoirs.base import Reservoir
 from manyarms.results import exports, plots, storage, text
 from manyarms.results.intervals import Estimate
 from manyarms.results.key import RunKey, difference, run_key
-from manyarms.results.metrics import COLUMNS, Arms, measure
+from manyarms.results.metrics import COLUMNS, Arms, measure, metric_from
 
 #: Results by the name of their reservoir, then of their policy.
 ByReservoir = Mapping[str, Mapping[str, "Result"]]
@@ -248,6 +248,11 @@ class Comparison(Mapping[str, Result]):
         """
         other = self[self.baseline if baseline is None else baseline]
         chosen = measure(metric, tolerance)
+        rules = difference(other.key(), self[name].key(), ["recommendation_revision"])
+        if rules and metric_from(metric) in ("simple_regret", "correct"):
+            raise ValueError(
+                f"these results recommend by different rules ({rules}): run both again"
+            )
         return chosen.interval(chosen.samples(self[name]) - chosen.samples(other), paired=True)
 
     def by_name(self) -> Mapping[str, Result]:

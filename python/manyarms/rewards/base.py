@@ -35,8 +35,6 @@ class RewardLaw(ABC):
     revision: ClassVar[int] = 1
     #: Whether every reward lies at one end of the range.
     binary: ClassVar[bool] = False
-    #: Whether the core can pass over a block of its rewards without drawing each one.
-    skippable: ClassVar[bool] = False
     #: Whether its settings are plain values, so that flags and files can give them.
     from_text: ClassVar[bool] = True
     #: The lowest and the highest location that an arm may have.

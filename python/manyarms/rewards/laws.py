@@ -19,7 +19,6 @@ class Bernoulli(RewardLaw):
 
     kind = "bernoulli"
     binary = True
-    skippable = True
 
     def to_core(self) -> _core.Rewards:
         return _core.Rewards.bernoulli()
@@ -79,7 +78,6 @@ class Gaussian(RewardLaw):
     """
 
     kind = "gaussian"
-    skippable = True
     location_range = (-LARGEST_MEAN, LARGEST_MEAN)
     bytes_per_arm = 16
 
