@@ -7,7 +7,7 @@ SOURCES := pyproject.toml CMakeLists.txt \
 	$(shell find cpp python -type f \( -name '*.?pp' -o -name '*.py' -o -name '*.pyi' \))
 CPP := $(shell find cpp tests bench -name '*.?pp')
 WHEEL = $$(echo dist/*.whl)
-EXTRAS := plot,frames,cluster
+EXTRAS := plot,frames,cluster,compiled
 
 .PHONY: demo test lint lint-python lint-cpp dev bench wheel manylinux check-wheel sanitize arm clean
 

@@ -1,12 +1,14 @@
 """The speed of the policies that are players, through `simulate` and on one core."""
 
 import math
+import time
 
 import baselines
 import numpy as np
 import pytest
 from baselines import timed
 from cases import HALF, UNIFORM, captions, rows
+from numba.experimental import jitclass
 
 import manyarms as ma
 
@@ -85,6 +87,67 @@ def test_elimination_in_python(report):
     report(f"Elimination in Python, n = 10⁹: {ours * 1e12:.0f} ms a run, {ratio:.3f} × the floor")
     assert result.simple_regret[:, -1].mean() < 0.005
     assert ratio <= 1
+
+
+class ThresholdPlayer:
+    """Keeps an arm while its mean is at least 0.9."""
+
+    arm: int
+    pulls: int
+    total: float
+
+    def __init__(self):
+        self.arm, self.pulls, self.total = 0, 0, 0.0
+
+    def enter(self, arm):
+        self.arm, self.pulls, self.total = arm, 0, 0.0
+
+    def choose(self, t):
+        return None if t == 1 or self.total < 0.9 * self.pulls else self.arm
+
+    def update(self, arm, reward):
+        self.pulls += 1
+        self.total += reward
+
+    def recommend(self):
+        return None
+
+
+class Threshold(ma.Policy):
+    def __init__(self, player):
+        self.player = player
+
+    def start(self, horizon, rng):
+        return self.player()
+
+
+@pytest.fixture(scope="module")
+def compiled():
+    policy = Threshold(jitclass(ThresholdPlayer))
+    ma.simulate(policy, UNIFORM, 10)
+    return policy
+
+
+@pytest.mark.parametrize(
+    ("horizon", "replications", "target"), [(10**6, 40, 40), (10**3, 10_000, None)]
+)
+def test_a_compiled_player(report, compiled, horizon, replications, target):
+    ours, result = seconds_a_pull(compiled, UNIFORM, horizon, replications)
+    few = replications // 20
+    python, plain = seconds_a_pull(Threshold(ThresholdPlayer), UNIFORM, horizon, few)
+    options = {"replications": replications, "rng": 2026, "threads": 2}
+    start = time.perf_counter()
+    threaded = ma.simulate(compiled, UNIFORM, horizon, **options)
+    seconds = time.perf_counter() - start
+    ratio = ours / baselines.floor()
+    report(
+        f"A compiled threshold rule, {replications:,} runs of {horizon:,}: {ours * 1e9:.1f} ns a "
+        f"pull, {ratio:.0f} × the floor (target: {target}), {python / ours:.1f} times its speed in "
+        f"Python; two threads are {ours * horizon * replications / seconds:.2f} times as fast"
+    )
+    np.testing.assert_array_equal(result.regret[:few], plain.regret)
+    np.testing.assert_array_equal(result.regret, threaded.regret)
+    assert ratio <= target if target else ours < python
 
 
 REWARDS = {

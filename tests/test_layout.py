@@ -9,6 +9,7 @@ import manyarms as ma
 PACKAGE = Path(ma.__file__).parent
 #: Private to the package as a whole, or public names of the standard library.
 SHARED = {"_core", "_util", "_version", "_asdict", "_fields", "_make", "_replace", "_exit"}
+SHARED |= {"_box", "_getvalue", "_numba_type_"}  # what extensions of Numba use
 
 
 def foreign_private_names(source):

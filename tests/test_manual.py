@@ -64,6 +64,8 @@ def test_the_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     for number, (language, code) in enumerate(blocks(page)):
+        if "import numba" in code:
+            pytest.importorskip("numba")
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif language == "toml":

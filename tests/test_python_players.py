@@ -215,3 +215,31 @@ def test_an_error_halfway_through_an_update_leaves_the_search_sound():
 def test_live_use_names_the_methods_that_are_missing():
     with pytest.raises(TypeError, match=r"enter\(\), choose_among\(\), update_many\(\)"):
         ma.Bandit(Alternate())
+
+
+class Stopping(Scripted):
+    def __init__(self, verdict):
+        super().__init__((None, 5), None, (0, 4), 1)
+        self.verdict = verdict
+
+    def stopped(self):
+        return self.verdict if len(self.seen) == 3 else False
+
+    def recommend(self):
+        return len(self.seen) // 3
+
+
+@pytest.mark.parametrize("verdict", [True, np.True_])
+def test_a_player_that_stops_gives_the_other_rounds_to_its_answer(verdict):
+    policy = Stopping(verdict)
+    result = ma.simulate(policy, UNIFORM, 1e12, rng=1, keep_arms=True)
+    assert (result.stopped[0], len(policy.seen)) == (10, 3)
+    assert result.final_arms[0].pulls.tolist() == [9, 10**12 - 9]
+    assert result.simple_regret[0, -1] == 1 - result.final_arms[0].means[1]
+    assert [ma.simulate(Stopping(verdict), UNIFORM, n).stopped[0] for n in (9, 10)] == [0, 10]
+
+
+@pytest.mark.parametrize("verdict", [None, 1, "no"])
+def test_stopped_must_return_true_or_false(verdict):
+    with pytest.raises(ValueError, match=r"stopped\(\) returned .*True or False"):
+        ma.simulate(Stopping(verdict), UNIFORM, 99)

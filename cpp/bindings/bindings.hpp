@@ -30,6 +30,7 @@ void bind_reservoirs(py::module_& module);
 void bind_policies(py::module_& module);
 void bind_players(py::module_& module);
 void bind_python_players(py::module_& module);
+void bind_compiled_players(py::module_& module);
 void bind_runner(py::module_& module);
 void bind_live(py::module_& module);
 void bind_block(py::module_& module);

@@ -7,6 +7,7 @@ PYBIND11_MODULE(_core, module) {
   manyarms::bind_policies(module);
   manyarms::bind_players(module);
   manyarms::bind_python_players(module);
+  manyarms::bind_compiled_players(module);
   manyarms::bind_runner(module);
   manyarms::bind_live(module);
   manyarms::bind_block(module);

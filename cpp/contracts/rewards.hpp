@@ -52,6 +52,7 @@ concept RewardTape = RewardTally<typename T::Tally> &&
                        // Adds the arm's next rewards to `tally`, at least one, until it has the
                        // given number of pulls or the goal no longer holds.
                        tape.read(arm, tally, u64{}, goal);
+                       tape.read_one(arm, tally);
                        // For reading one reward at a time. `load` gets the piece of `piece_size`
                        // rewards that holds the one after this many pulls, and `add_next` adds the
                        // next reward from it to the tally.

@@ -34,7 +34,15 @@ class Play final : public Solo<Tape> {
 
   void advance(u64 round) override {
     while (done_ < round) {
-      if (move_.pulls == 0) begin_move(in_order_ ? done_ + 1 : round);
+      if (move_.pulls == 0) {
+        const Move move = begin_move(in_order_ ? done_ + 1 : round);
+        if (move.pulls == 1) {
+          play_one(move.arm);
+          continue;
+        }
+        move_ = move;
+        before_ = tallies_[move.arm];
+      }
       // Long moves go in pieces, so that progress shows.
       const u64 longest = Tape::reads_every_pull ? 1 << 18 : done_ / 16 + (1 << 20);
       play(std::min({move_.pulls, round - done_, longest}));
@@ -42,9 +50,7 @@ class Play final : public Solo<Tape> {
       if (move_.pulls > 0) {
         player_->reach(done_);
       } else {
-        const Tally& after = tallies_[move_.arm];
-        player_->finish(move_.arm,
-                        {after.pulls - before_.pulls, after.sum_since(before_), after.moments()});
+        finish_move(move_.arm, before_);
       }
     }
   }
@@ -53,17 +59,32 @@ class Play final : public Solo<Tape> {
   [[nodiscard]] u32 recommend() const override { return player_->recommend(); }
 
  private:
-  void begin_move(u64 checkpoint) {
+  Move begin_move(u64 checkpoint) {
     const u64 supply = this->ledger_.draws.supply();
     const u64 arms_left = supply < never ? supply - this->arms() : never;
-    move_ = player_->choose({done_ + 1, horizon_, arms_left, checkpoint});
-    if (move_.arm == no_arm) {
-      move_.arm = this->ledger_.enter();
-      player_->enter(move_.arm);
-      player_->offer(move_.arm, true);
+    Move move = player_->choose({done_ + 1, horizon_, arms_left, checkpoint});
+    if (move.arm == no_arm) {
+      move.arm = this->ledger_.enter();
+      player_->enter(move.arm);
+      player_->offer(move.arm, true);
     }
-    player_->begin(move_.arm, move_.pulls);
-    before_ = tallies_[move_.arm];
+    player_->begin(move.arm, move.pulls);
+    return move;
+  }
+
+  MANYARMS_INLINE void finish_move(u32 arm, const Tally& before) {
+    const Tally& after = tallies_[arm];
+    player_->finish(arm, {after.pulls - before.pulls, after.sum_since(before), after.moments()});
+  }
+
+  // A whole move of one pull, without the cost of setting up a scan.
+  MANYARMS_INLINE void play_one(u32 arm) {
+    this->monitor_->check();
+    const Tally before = tallies_[arm];
+    this->ledger_.tape.read_one(arm, tallies_[arm]);
+    if (this->ledger_.trace != nullptr) this->ledger_.trace[done_] = arm;
+    this->monitor_->reach(++done_);
+    finish_move(arm, before);
   }
 
   void play(u64 most) {

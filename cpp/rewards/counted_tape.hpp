@@ -49,6 +49,17 @@ class CountedTape {
     walk(law, arm, tally, stop, goal);
   }
 
+  // The same for one pull.
+  MANYARMS_INLINE void read_one(u32 arm, Tally& tally) {
+    const u64 place = tally.pulls / leaf_size * leaf_size + leaf_size / 2;
+    const auto loaded = [&] {
+      Leaf leaf;
+      load(arm, tally.pulls, leaf);
+      return leaf;
+    };
+    add_next(arm, leaves_.get(arm, place, loaded), tally);
+  }
+
   MANYARMS_NOINLINE void load(u32 arm, u64 pulls, Piece& leaf) {
     const Law law(*draws_, arm);
     const u64 place = pulls / leaf_size * leaf_size + leaf_size / 2;

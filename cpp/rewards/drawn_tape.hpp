@@ -33,6 +33,9 @@ class DrawnTape {
     }
   }
 
+  // The same for one pull.
+  void read_one(u32 arm, Tally& tally) { tally.add(source_->after(arm, tally.pulls)[0]); }
+
   void load(u32 arm, u64 pulls, Piece& reward) { reward = source_->after(arm, pulls)[0]; }
   static void add_next(u32 /*arm*/, Piece reward, Tally& tally) { tally.add(reward); }
 

@@ -22,6 +22,11 @@ class Player(Protocol):
         run out, or that arm is set aside.
     ``begin(arm, pulls)``, ``cancel(arm)``
         Some pulls are now pending, or one of them is taken back.
+    ``stopped()``
+        Whether it has its answer. A simulation asks after each move. At the first True,
+        `recommend` names the arm that gets the remaining rounds, and the player is called no more.
+
+    An instance of a Numba ``jitclass`` with these methods runs without Python, on all threads.
     """
 
     def choose(self, t: int) -> int | tuple[int | None, float] | None:
@@ -35,6 +40,11 @@ class Player(Protocol):
 
     def recommend(self) -> int | None:
         """The arm that looks best now, or None for the most-pulled one."""
+
+
+def is_compiled(player: object) -> bool:
+    """Whether it is an instance of a jitclass. Numba need not be installed."""
+    return hasattr(type(player), "_numba_type_")
 
 
 def check_methods(player: object, *, live: bool) -> None:
@@ -71,4 +81,8 @@ def start_live(
 
     player = start(None, np.random.Generator(bits))
     check_methods(player, live=True)
+    if is_compiled(player):
+        from manyarms.policies.compiled_player import for_live
+
+        player = for_live(player)
     return player, reseed

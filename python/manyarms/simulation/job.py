@@ -183,34 +183,37 @@ class Job:
         room = arms * each + fixed + memory.room_after(needs)
         if arms > MAX_ARMS:
             raise ValueError(f"this horizon needs {arms:,} arms, and the limit is {MAX_ARMS:,}")
-        built_in = isinstance(self.policy, BuiltIn)
-        at_once = min(threads, len(replications), room // (arms * each + fixed)) if built_in else 1
+        if isinstance(self.policy, BuiltIn):
+            policy, threaded = self._core_policy, True
+        else:
+            policy, threaded = compile_python(
+                self.policy, self.horizon, self.seed, replications.start, report_pulls
+            )
+        at_once = min(threads, len(replications), room // (arms * each + fixed)) if threaded else 1
         return _core.Job(
-            # A Python policy reports its own progress, so each run wraps it anew.
-            policy=self._core_policy if built_in else self._compile_policy(report_pulls),
+            policy=policy,
             reservoir=self.reservoir.to_core(),
             key=root_key(self.seed),
             first_replication=replications.start,
             times=self.times.tolist(),
             arm_limit=min((room // at_once - fixed) // each, MAX_ARMS),
             engine=_core.Engine[self.engine],
-            threads=at_once if built_in else 0,
+            threads=at_once if threaded else 0,
             spare_threads=threads // at_once - 1,
         )
 
     @cached_property
     def _expected_arms(self) -> int:
-        wanted = self._core_policy.expected_arms(self.horizon)
+        if isinstance(self.policy, BuiltIn):
+            wanted = self._core_policy.expected_arms(self.horizon)
+        else:
+            wanted = min(_core.USER_PLAYER_ARMS, self.horizon)
         return _problem(self.reservoir, self.horizon).available(wanted)
 
     @cached_property
     def _core_policy(self) -> _core.Policy:
-        return self._compile_policy(ignore)
-
-    def _compile_policy(self, report_pulls: Report) -> _core.Policy:
-        if isinstance(self.policy, BuiltIn):
-            return self.policy.to_core(_problem(self.reservoir, self.horizon))
-        return compile_python(self.policy, self.horizon, self.seed, report_pulls)
+        assert isinstance(self.policy, BuiltIn)
+        return self.policy.to_core(_problem(self.reservoir, self.horizon))
 
     def __getstate__(self) -> dict[str, Any]:
         """The fields, without what is cached. The core's policy cannot be copied or pickled."""
