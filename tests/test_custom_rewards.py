@@ -279,3 +279,8 @@ def test_a_distribution_may_be_one_of_scipys_new_ones():
     means = [ma.trace(ma.UCBV(arms=99), each, 99, rng=1).means for each in (new, old)]
     np.testing.assert_allclose(*means, atol=1e-9)
     assert "Normal(mu=0.1, sigma=0.15)" in repr(new)
+
+
+def test_a_rare_payout_with_a_finite_variance_has_its_mean():
+    law = ma.CustomRewards(lambda u, m: np.where(u > 0.995, 100 * m * (200 * (1 - u)) ** -0.4, 0))
+    assert ma.PowerReservoir(1, rewards=law).best_mean == pytest.approx(0.5 / 0.6, abs=2e-8)

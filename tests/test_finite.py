@@ -168,24 +168,43 @@ def test_a_distribution_with_no_top_is_refused_with_the_remedy(options, message)
 
 
 @pytest.mark.parametrize(
-    ("policy", "horizon", "words"),
+    ("policy", "horizon"),
     [
-        (ma.KLLUCB(), 1e5, "may try only the first 74 of the list's 1,000 arms"),
-        (ma.UCB1(arms=999), 1e4, "may try only the first 999"),
-        (ma.UCBF(growth=0.6), [1e3, 1e6], "may try only the first 64"),
-        (ma.Thompson(arms=50), 500, "may try only the first 50"),
-        (ma.UCB1(), 500, "may try only the first 500"),
-        (Alternate(), 100, "tried only the first"),
+        (ma.KLLUCB(), 1e5),
+        (ma.UCB1(arms=999), 1e4),
+        (ma.UCBF(growth=0.6), [1e3, 1e6]),
+        (ma.UCBAIR(growth=0.5), [1e3, 1e7]),
+        (ma.Thompson(arms=50), 500),
+        (ma.UCB1(), 500),
+        (ma.KLAIR(), 1e7),
+        (ma.FindBest(), 1e5),
+        (ma.IndexPolicy("mean", new_arm="0.5"), 1e7),
     ],
     ids=str,
 )
-def test_part_of_a_list_is_taken_only_in_an_order_that_was_chosen(policy, horizon, words):
+def test_part_of_a_list_is_taken_only_in_an_order_that_was_chosen(policy, horizon, ran):
     means = np.linspace(0, 1, 1000)
-    with pytest.raises(ValueError, match=f"{words}.*shuffle=True.*shuffle=False"):
+    with pytest.raises(ValueError, match=r"some of the list's 1,000.*shuffle=True.*shuffle=False"):
         ma.simulate(policy, ma.FiniteReservoir(means), horizon, rng=1)
+    assert ran == []
     for shuffle in (False, True):
         chosen = ma.FiniteReservoir(means, shuffle=shuffle)
         assert 0 < ma.simulate(policy, chosen, 100, rng=1).arms[0, -1] < 1000
+
+
+@pytest.mark.parametrize("policy", [ma.FindBest(), ma.KLAIR(), Alternate(1)], ids=str)
+def test_a_short_list_needs_no_shuffle(policy):
+    result = ma.simulate(policy, ma.FiniteReservoir([0.4, 0.6]), 100, rng=1)
+    assert result.arms[0, -1] == getattr(policy, "arms", 2)
+
+
+def test_a_study_checks_the_order_only_of_what_it_has_to_run(tmp_path):
+    study = {"horizon": 100, "figures": [], "policies": [ma.KLAIR()]}
+    arms = {"name": "list", "means": [0.5] * 20}
+    with pytest.raises(ValueError, match="shuffle=True"):
+        ma.run_study(study, tmp_path, reservoirs=arms)
+    done = ma.run_study(study, tmp_path, reservoirs=arms | {"shuffle": False})
+    assert_same(ma.run_study(study, tmp_path, reservoirs=arms)["list"], done["list"])
 
 
 def test_greedy_on_all_of_a_list_is_not_told_the_horizon():

@@ -138,3 +138,12 @@ def test_a_study_draws_prints_and_lists_its_metrics(tmp_path):
     )
     assert result.stopped.any()
     assert float(rows[-1]["stopped_mean"]) == np.mean([at or 5000 for at in result.stopped])
+
+
+def test_arms_that_tie_up_to_rounding_are_all_correct():
+    log = {"arm": list("aaabbcc"), "reward": [0.1, 0.2, 0.3, 0, 0.4, 0.2, 0.2]}
+    table = ma.TableReservoir.from_log(log, "arm", "reward")
+    for arms in ma.FiniteReservoir([0.1 + 0.2, 0.3]), ma.FiniteReservoir(table):
+        result = ma.simulate(ma.UCB1(), arms, 300, replications=50, rng=1)
+        assert result.simple_regret.any()
+        assert (result.estimate("correct").mean == 1).all()

@@ -39,6 +39,10 @@ class KLAIR(BuiltIn):
 
     growth: float | None = setting(exponent)
 
+    @property
+    def draws_by_data(self) -> bool:
+        return self.growth is None
+
     def resolve_for(self, problem: Problem) -> Self:
         if not problem.bounded:
             raise ValueError(

@@ -74,8 +74,6 @@ class Policy:
 
     #: The memory that it keeps for each arm, beyond the usual allowance.
     bytes_per_arm: ClassVar[int] = 0
-    #: Whether the arms that it leaves untried are the last ones, as opposed to any.
-    tries_in_order: ClassVar[bool] = True
 
     @property
     def uses_horizon(self) -> bool:
@@ -146,6 +144,11 @@ class BuiltIn(Policy):
 
     @property
     def uses_horizon(self) -> bool:
+        return False
+
+    @property
+    def draws_by_data(self) -> bool:
+        """Whether the rewards decide how many arms it tries."""
         return False
 
     def __init_subclass__(cls, listed: bool = True) -> None:

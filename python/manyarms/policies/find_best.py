@@ -30,6 +30,7 @@ class FindBest(BuiltIn):
 
     uses_horizon = True
     bytes_per_arm = 96
+    draws_by_data = True
 
     @property
     def needs_range(self) -> bool:

@@ -170,14 +170,14 @@ class IndexPolicy(_FormulaPolicy):
                 raise ValueError(f"{name!r:.60} is not used in a formula, and is not a setting")
 
     @property
-    def _draws_only_by_data(self) -> bool:
+    def draws_by_data(self) -> bool:
         return self.new_arm is not None and self.growth is None and self.arms is None
 
     def resolve_for(self, problem: Problem) -> Self:
-        return self if self._draws_only_by_data else super().resolve_for(problem)
+        return self if self.draws_by_data else super().resolve_for(problem)
 
     def arrivals(self) -> _core.Arrivals:
-        return _core.Arrivals.fixed(1) if self._draws_only_by_data else super().arrivals()
+        return _core.Arrivals.fixed(1) if self.draws_by_data else super().arrivals()
 
     def _parameters(self) -> Mapping[str, float]:
         return dict(self.parameter_values)

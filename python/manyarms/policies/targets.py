@@ -209,6 +209,7 @@ class EmpiricalCBT(_Target):
     """
 
     _recalls_arms = True
+    draws_by_data = True
 
     def to_core(self, problem: Problem) -> _core.Policy:
         return _core.empirical_cbt(

@@ -45,8 +45,6 @@ class Thompson(GrowthOrArms):
     revision = 2
     bytes_per_arm = 256
 
-    tries_in_order = False
-
     sd: float | None = setting(_deviation)
 
     @property

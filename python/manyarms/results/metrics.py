@@ -60,8 +60,10 @@ class Metric(NamedTuple):
 
 
 def _correct(result: "Result", tolerance: float = 0) -> NDArray[np.float64]:
-    # The margin is for rounding: 0.8 − 0.7 is more than 0.1.
-    return (result.simple_regret <= tolerance * (1 + 1e-9)).astype(np.float64)
+    # The margin is for rounding: 0.8 − 0.7 is more than 0.1, and 0.1 + 0.2 more than 0.3.
+    reservoir = result.metadata["reservoir"]
+    size = max(map(abs, [tolerance, reservoir["best_mean"], *reservoir.get("reward_range", ())]))
+    return (result.simple_regret <= tolerance + 1e-12 * size).astype(np.float64)
 
 
 def _until_stopped(result: "Result") -> NDArray[np.float64]:

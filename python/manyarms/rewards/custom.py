@@ -199,7 +199,7 @@ class CustomRewards(RewardLaw):
     def _checked_sizes(self, locations: Floats) -> Floats:
         """The typical size of the rewards at each location. Refuses a law that has no mean."""
         tails = np.array([EDGE, 1024 * EDGE])
-        shares = np.r_[tails, 1 - tails, 0.01, 0.5, 0.99]
+        shares = np.r_[tails, 1 - tails, 0.01, 0.5, 0.99, 0.001, 0.999]
         arguments = np.repeat(shares, len(locations)), np.tile(locations, len(shares))
         rewards = self._quantiles(*arguments).reshape(len(shares), -1)
         if not np.allclose(rewards.ravel(), self._quantiles(*arguments), rtol=1e-9, atol=0):
@@ -208,16 +208,17 @@ class CustomRewards(RewardLaw):
             return np.full(len(locations), np.abs(self.reward_range).max())
         # If the mean is finite, a tail's part of the integral shrinks as u nears 0 or 1.
         outer, inner = (np.abs(rewards[[i, i + 2]] - rewards[5]) * tails[i] for i in (0, 1))
-        sizes = np.maximum(np.abs(rewards[4:]).max(axis=0), 1e-3)
+        sizes = np.maximum(np.abs(rewards[4:7]).max(axis=0), 1e-3)
+        with_rare_payouts = np.maximum(sizes, 0.01 * np.abs(rewards[7:]).max(axis=0))
         # While a tail still grows, what lies beyond the last u is about as large as `outer`.
-        unseen = outer > np.maximum(_UNSEEN_TAIL * sizes, _core.GRID_STEP)
+        unseen = outer > np.maximum(_UNSEEN_TAIL * with_rare_payouts, _core.GRID_STEP)
         heavy = (unseen & (outer > inner / 512)).any(axis=0)
         if heavy.any():
             raise ValueError(
                 f"ppf(u, {locations[np.argmax(heavy)]:g}) has no finite mean, or a tail too heavy "
                 "to compute one accurately: truncate it, as with np.clip(rewards, -1e6, 1e6)"
             )
-        usual = slice(4 * len(locations), None)
+        usual = slice(4 * len(locations), 7 * len(locations))
         self._scaled(arguments[0][usual], arguments[1][usual])  # refuses rewards that are too large
         return np.asarray(sizes)
 

@@ -34,6 +34,8 @@ def run_all(
     report: Report,
 ) -> list[Result]:
     """The first ``count`` replications of each job."""
+    for job in jobs:
+        job.refuse_part_of_list()
     check(jobs, count, threads, executor)
     if executor is None:
         return [

@@ -22,6 +22,8 @@ from manyarms.simulation.progress import Report, ignore, part
 from manyarms.simulation.python_policy import compile_python
 
 MAX_THREADS = 1024
+#: A policy that draws new arms by the data is trusted to try a list of at most this many.
+SHORT_LIST = 10
 #: Raised by any change to the rule for a policy that recommends no arm itself.
 RECOMMENDATION_REVISION = 2
 
@@ -72,17 +74,23 @@ class Job:
         job = dataclasses.replace(self, policy=policy, uses_horizon=policy.uses_horizon_on(problem))
         if not job._per_horizon:
             job = dataclasses.replace(job, policy=policy.resolve_for(problem))
-        if self.reservoir.must_try_all and isinstance(policy, BuiltIn):
-            for run in job._per_horizon or [job]:
-                run._refuse_part_of_list("may try", run._expected_arms)
         return job
 
-    def _refuse_part_of_list(self, verb: str, arms: int) -> None:
-        if self.reservoir.must_try_all and arms < (supply := self.reservoir.supply or 0):
+    def refuse_part_of_list(self) -> None:
+        """A built-in policy may take part of a list only in an order that the user has chosen."""
+        if not (self.reservoir.must_try_all and isinstance(self.policy, BuiltIn)):
+            return
+        shortest, supply = (self._per_horizon or [self])[0], self.reservoir.supply or 0
+        horizon = int(self.times[0]) if self.across_horizons else self.horizon
+        if self.policy.draws_by_data:
+            arms = min(SHORT_LIST, horizon)
+        else:
+            arms = shortest._core_policy.expected_arms(horizon)
+        if arms < supply:
             raise ValueError(
-                f"{type(self.policy).__name__} {verb} only the first {arms:,} of the list's "
-                f"{supply:,} arms, so their order matters: give the reservoir shuffle=True "
-                "(--shuffle) for a random order, or shuffle=False (--no-shuffle) to keep it"
+                f"{type(self.policy).__name__} may try only some of the list's {supply:,} "
+                "arms, so their order matters: give the reservoir shuffle=True (--shuffle) for a "
+                "random order, or shuffle=False (--no-shuffle) to keep it"
             )
 
     @cached_property
@@ -156,8 +164,6 @@ class Job:
 
         core = self.compile(replications, self.needs(size), thread_count(threads), report_pulls)
         columns, kept = core.simulate(size, self.keep_arms, report_pulls)
-        if self.policy.tries_in_order:  # where the data decide how many, only the runs can tell
-            self._refuse_part_of_list("tried", int(columns["arms"][:, -1].min()))
         scale = self.reservoir.scale
         for name, values in columns.items():
             if COLUMNS[name].scaled:

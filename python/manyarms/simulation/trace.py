@@ -59,6 +59,7 @@ def trace(
     replication = checks.count("replication", replication, at_least=0)
     horizon = checks.count("horizon", horizon)  # a trace is of one run, so not a list
     job = Job.checked(policy, reservoir, horizon, rng=rng, checkpoints=1)
+    job.refuse_part_of_list()
     needs = job.needs(1) | {f"a trace of {job.horizon:,} rounds": job.horizon * _BYTES_PER_ROUND}
     core = job.compile(range(replication, replication + 1), needs, 1, ignore)
     arm, reward, (_, means, _) = core.trace(ignore)

@@ -129,6 +129,9 @@ def run_study(
     play = partial(_play, width, threads, executor)
     with Progress(progress, "study") as report, locked(Path(out)):
         folder = Folder(Path(out), study)
+        for parts in (parts for row in folder.parts.values() for parts in row.values()):
+            if parts.missing:
+                parts.job.refuse_part_of_list()
         _check_user_code(folder, play, progress)
         folder.claim()
         _run_missing(folder, study.replications, play, report)
