@@ -241,6 +241,23 @@ def test_a_wrong_encoding_changes_no_number(write, encoding, sep):
             assert log(write(text.encode(encoding)), encoding=guess).means.tolist() == [13, 30]
 
 
+@pytest.mark.parametrize(
+    "text", ["thé|900|30|2 / Zoé|901|30|2 / Noé|902|30|2", "Â1Â2,900,30,2 / b,901,30,2"]
+)
+def test_a_guess_never_swallows_a_separator_or_a_digit(write, monkeypatch, text):
+    monkeypatch.setattr(files, "_detect", lambda data: "gb18030")
+    path, options = write(lines(text).encode("cp1252")), {"header": False, "skip_invalid": True}
+    with pytest.raises(ValueError, match=r"line 1: read as gb18030, which is a guess.*encoding="):
+        TableReservoir.from_rates(path, 2, 1, arm=0, **options)
+    table = TableReservoir.from_rates(path, 2, 1, arm=0, encoding="cp1252", **options)
+    assert table.means[0] == 30 / 900
+
+
+def test_a_letter_may_hold_the_byte_of_a_separator_that_is_not_in_use(write):
+    text = "arm,ms\n東京のレポート,1\n大阪の青いポット,2\n"
+    assert log(write(text.encode("cp932"))).names == ("東京のレポート", "大阪の青いポット")
+
+
 def test_a_wrongly_decoded_letter_is_not_a_digit(write):
     with pytest.raises(ValueError, match="'5¹' is not a number"):
         log(write("arm,ms\na,5№\n".encode("cp1251")), encoding="cp1252")

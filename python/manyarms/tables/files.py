@@ -1,6 +1,7 @@
 """From a path to its content: unpacked, within the limit on size, and decoded if it is text."""
 
 import codecs
+import io
 import lzma
 import zipfile
 from collections.abc import Iterator
@@ -13,14 +14,16 @@ import chardet
 import pyarrow as pa
 
 from manyarms._util import memory
+from manyarms.tables.request import Request
 from manyarms.tables.rows import Origin
 
 MAX_FILE_BYTES = 2 * 2**30
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_MULTIBYTE = ("cp932", "gb18030", "cp949", "big5hkscs")
 _ENCODINGS = [
     *("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp932", "gb18030", "cp949", "big5hkscs"),
+    *("cp1250", "cp1251", "cp1252", *_MULTIBYTE),
 ]
 
 
@@ -43,13 +46,15 @@ def open_file(path: Path) -> tuple[Any, str]:
         return pa.BufferReader(stream.read(size)), Path(name).suffix.lower()
 
 
-def read_text(file: Any, encoding: str | None, origin: Origin) -> tuple[bytes, str]:
+def read_text(file: Any, request: Request, origin: Origin) -> tuple[bytes, str]:
     """The text as UTF-8, each line ending in a line feed, and the encoding that it was in."""
     memory.room_after({f"reading {origin.title}": 3 * file.size()})
     data = file.read()
-    encoding = encoding or _detect(data)
+    encoding = request.encoding or _detect(data)
     try:
         if not (encoding == "utf-8" and data.isascii()):  # That needs neither a check nor a copy.
+            if not request.encoding and encoding in _MULTIBYTE:
+                _check_guess(data, encoding, request.sep or "|", origin)
             data = data.decode(encoding).removeprefix("\ufeff")
             data = data.encode(errors="backslashreplace")
     except UnicodeDecodeError as error:
@@ -72,6 +77,21 @@ def _detect(data: bytes) -> str:
         compat_names=False,
     )["encoding"]
     return guess if guess and guess != "ascii" else "utf-8"
+
+
+def _check_guess(data: bytes, encoding: str, sep: str, origin: Origin) -> None:
+    """In East Asian code pages, the byte of a digit or of ``|`` can also be part of a character."""
+    text = data.decode(encoding)
+    for mark in filter(str.isascii, f"{sep}0123456789"):
+        if (kept := text.count(mark)) == data.count(byte := mark.encode()):
+            continue
+        # A mark that stands nowhere on its own, and that some line lacks, separates nothing.
+        if kept or all(byte in line for line in io.BytesIO(data) if line.strip()):
+            lines = enumerate(data.splitlines(), 1)
+            line = next(n for n, x in lines if x.count(byte) != x.decode(encoding).count(mark))
+            problem = f"read as {encoding}, which is a guess, a {mark!r} becomes part of a letter"
+            advice = "pass the right encoding as encoding=, such as 'cp1252' for Western text"
+            raise origin.error(f"{problem}; {advice}", line)
 
 
 @contextmanager

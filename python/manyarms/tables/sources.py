@@ -33,7 +33,7 @@ def read_cells(source: Any, request: Request) -> Cells:
             return _parquet(file, request, Origin(path.name))
         if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
             return _workbook(file.read(), request, Origin(path.name))
-        data, encoding = read_text(file, request.encoding, origin := Origin(path.name, "line"))
+        data, encoding = read_text(file, request, origin := Origin(path.name, "line"))
     read = read_records if suffix in (".jsonl", ".ndjson", ".json") else read_delimited
     return read(data, encoding, request, origin)
 
