@@ -55,7 +55,7 @@ def test_totals_are_not_arms(write, body, arm):
 @pytest.mark.parametrize(
     "body",
     [
-        "x,,9,2 / Total recall,,9,2 / y,,8,1 / total gym,,8,1",
+        "x,,9,2 / Total recall,,9,2 / total gym,,8,1 / y,,8,1",
         "Colgate,,90,9 / Colgate Total,,40,2 / Crest,,70,3",
         "good,,9,3 / average,,8,2 / poor,,7,1",
         "x,,90,2 / Total: the film,,20,3 / y,,80,1",
@@ -160,7 +160,7 @@ def test_a_total_with_no_arm_is_labelled_by_its_first_cell(write):
     )
 
 
-@pytest.mark.parametrize("label", ["Yhteensä", "Итоговое значение", "Σύνολο", "sum", "7"])
+@pytest.mark.parametrize("label", ["Yhteensä", "Итоговое значение", "Σύνολο", "Somme", "7"])
 @pytest.mark.parametrize("share", [0.96, 1, 1.01, 1.05])
 @pytest.mark.parametrize("first", [True, False])
 def test_in_any_language_the_sum_of_the_others_is_refused(write, label, share, first):
@@ -198,6 +198,99 @@ def test_in_any_language_the_sum_of_the_others_is_refused(write, label, share, f
 def test_what_the_rules_cannot_settle_is_refused(write, body, arm, line):
     with pytest.raises(ValueError, match=f"line {line}: .*total.*; remove"):
         rates(write(lines(f"ad,views,clicks / {body}")), arm, skip_invalid=True)
+
+
+ARMS, SHARES = "a,1000 / b,2000 / c,1500 / d,701", "a,3.0% / b,2.5% / c,4.7%"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"{ARMS} / Sum,5201 / Mean,1300.25",
+        f"Sum,5201 / {ARMS} / Sum,5201",
+        "a,1000 / b,2000 / Sum,3000 / c,1500 / d,701 / Sum,2201",
+        "a,1000 / b,2000 / Sum,3000 / c,1500 / d,701 / Sum,2201 / Sum,5201",
+    ],
+)
+def test_numbers_can_prove_a_sum(write, body):
+    table = log(write(lines(f"arm,ms / {body}")))
+    assert means(table) == {"a": 1000, "b": 2000, "c": 1500, "d": 701}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"{ARMS} / sum,9000",
+        f"sum,900 / {ARMS}",
+        "a,400 / b,300 / c,200 / d,100",
+        "a,900 / b,310 / c,100 / d,100 / e,105",
+        "a,9.1% / b,4.2% / c,3.1% / d,2.0%",
+        "a,9.1 / b,4.2 / c,3.1 / d,2.0",
+        "Colgate,90 / Colgate Total,40 / Listerine,80 / Listerine Total,300 / Crest,70",
+    ],
+)
+def test_rewards_that_are_no_sum_stay(write, body):
+    assert len(log(write(lines(f"arm,ms / {body}")))) == body.count(" / ") + 1
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        (f"{ARMS} / Somme,5201 / Moyenne,1300.25", 6),
+        (f"{ARMS} / Yhteensä,5230 / Keskiarvo,1300.25 / zz,0", 6),
+        (f"Keskiarvo,1300.25 / Yhteensä,5201 / {ARMS}", 3),
+        (f"Yhteensä,5201 / {ARMS} / Yhteensä,5201", 7),
+        (f"{ARMS} / Sum,5230", 6),
+        ("a,1000 / b,2000 / Somme,3000 / Keskiarvo,1500", 4),
+        ("a,50% / b,30% / c,19.9% / Yhteensä,100%", 5),
+        ("a,50 / b,30 / c,19.8 / Yhteensä,99.9", 5),
+        ("a,4.5 / b,3.5 / Total (2019),4", 4),
+        ("a,4 / a,6 / a Total,10 / b,1 / b,2 / b Total,9 / c,1", 7),
+        (f"{SHARES} / Account total,3.2% / Average,3.3%", 5),
+        *(
+            case
+            for name in ("Account total", "Overall", "All campaigns", "Totals for the period")
+            for case in ((f"{SHARES} / {name},3.2%", 5), (f"{name},3.2% / {SHARES}", 2))
+        ),
+    ],
+)
+def test_doubtful_rows_near_an_end_are_refused(write, body, line):
+    path = write(lines(f"arm,ms / {body}"))
+    with pytest.raises(ValueError, match=f"line {line}: .*total.*; remove"):
+        log(path)
+    assert log(path, totals=False).skipped == {}
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "Grand Total,N/A,900,21",
+        "Total,3 ads,900,21",
+        "Total,a,100,3 / Total,b,200,4",
+        "4,Total - Eclipse,150,4",
+        "4,Yhteensä,600,12 / 5,zz,0,0",
+    ],
+)
+def test_a_doubtful_foot_under_an_id_is_refused(write, foot):
+    body = "id,ad,views,clicks / 1,a,100,3 / 2,b,200,4 / 3,c,300,5"
+    with pytest.raises(ValueError, match=r"line 5: .*total.*; remove"):
+        rates(write(lines(f"{body} / {foot}")))
+
+
+def test_a_first_cell_that_says_total_in_every_row_marks_nothing(write):
+    assert len(log(write(lines("segment,arm,ms / Total,a,1 / Total,b,5")))) == 2
+
+
+def test_a_subtotal_is_never_below_its_counts(write):
+    body = "Colgate,1000,30 / Colgate Total,500,20 / Listerine,800,10 / Listerine Total,300,9"
+    assert len(rates(write(lines(f"ad,views,clicks / {body} / Crest,900,5")))) == 5
+
+
+def test_a_column_called_total():
+    wide = {"a": [1, 4], "b": [2, 7], "Total": [3, 11]}
+    with pytest.raises(ValueError, match=r"column 'Total': it looks like a total; .* columns="):
+        TableReservoir.from_columns(wide)
+    assert TableReservoir.from_columns(wide, ["a", "Total"]).names == ("a", "Total")
 
 
 def test_the_mean_that_pandas_adds_to_a_log():

@@ -19,7 +19,7 @@ from manyarms.tables.pooling import pool_counts, pool_log
 from manyarms.tables.request import Request
 from manyarms.tables.rows import Cells, Rows
 from manyarms.tables.sources import check_size, read_cells
-from manyarms.tables.totals import without_totals
+from manyarms.tables.totals import is_plain_total, without_totals
 from manyarms.tables.validity import (
     refuse_sentinel,
     with_labels,
@@ -85,6 +85,8 @@ def _as_log(rows: Rows, request: Request) -> Rows:
     if twice := [name for name, times in Counter(names).items() if times > 1]:
         raise origin.error(f"two columns are named {twice[0]!r}; rename one")
     for name, values in zip(names, rows.kept(rows.numbers), strict=True):
+        if request.totals and not request.numeric and is_plain_total(name):
+            raise origin.error("it looks like a total; name the arms in columns=", column=name)
         enough = len(values) >= (2 if _COUNTER.fullmatch(name) else 10)
         counts_up = enough and np.isfinite(values).all() and (values[:-1] + 1 == values[1:]).all()
         if not request.numeric and (counts_up or (len(values) and np.isinf(values).all())):

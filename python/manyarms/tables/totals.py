@@ -1,7 +1,7 @@
 """Telling totals from arms, by the three rules of the manual.
 
 1. A label that plainly means a total is enough: `_by_label`.
-2. A label that may mean one needs numbers that prove it: `_by_proof`.
+2. A label that may mean one needs numbers that prove it: `_by_proof`, `_refuse_ends`.
 3. Numbers alone leave no row out, but may have the table refused: `_refuse_sum`.
 """
 
@@ -21,6 +21,7 @@ from manyarms.tables.rows import Rows
 Floats = NDArray[np.float64]
 
 ABOUT = 0.05  # A total may be this far from the sum of the rows that an export shows.
+FEW = 4  # A total may have an average or a note between it and the end of the table.
 LARGE = 100  # Smaller numbers add up by chance, as 1, 2 and 3 do.
 
 _TOTAL = (
@@ -29,8 +30,8 @@ _TOTAL = (
 )
 _ALL = "all|both|overall|combined"
 _AVERAGE = "averages?|avg|mittelwert|durchschnitt|moyenne|promedio|média|среднее|平均|평균"
-_STATISTIC = f"{_AVERAGE}|mean|median|sum|max|maximum|min|minimum|count|std|stdev|stddev"
-_ANY_WORD = f"(?i){_TOTAL}|{_ALL}|{_STATISTIC}"
+_STATISTIC = f"{_AVERAGE}|mean|median|max|maximum|min|minimum|count|std|stdev|stddev"
+_ANY_WORD = f"(?i){_TOTAL}|{_ALL}|sum|{_STATISTIC}"
 _DECORATION = r"""[ *_=:.()\[\]<>"-]*"""  # as in **Total:**
 
 # Patterns for a label that is one of the words, and for one that has one of them.
@@ -39,9 +40,10 @@ _HAS = r"(?i)(?:^|\PL)(?:{})(?:\PL|$)".format
 
 _PLAIN = _IS(
     rf"{_TOTAL}|(?:grand\W?|sous-|zwischen|gesamt|общий )(?:{_TOTAL})(?::.*)?|sub\W?total:.*"
-    f"|grand (?:{_STATISTIC})|totale? (?:g[eé]n[eé]rale?|geral|complessivo)"
+    f"|grand (?:sum|{_STATISTIC})|totale? (?:g[eé]n[eé]rale?|geral|complessivo)"
 )
 _QUALIFIED = _IS(rf"(?:{_TOTAL}) ?(?:[:(]|[-–—] ).+")  # Total: Account
+_DOUBTFUL = _HAS(_TOTAL) + "|" + _IS(r"overall|all(?: \pL+s)?")  # Account total, All campaigns
 
 _REMEDY = "remove it, or if it is an arm, pass totals=False (--no-totals)"
 _DOUBT = f"this row looks like a total or an average, but might be an arm; {_REMEDY}"
@@ -60,14 +62,12 @@ def without_totals(rows: Rows, arm_columns: Mapping[int, Labels]) -> Rows:
     labels, beside = _labels(rows, own)
     if labels or beside:
         totals = _by_label(rows, labels)
-        totals |= _by_proof(rows, labels, beside, totals | _statistics(rows, labels, totals)[0])
-        below, above = _statistics(rows, labels, totals)
-        if above.any():
-            raise rows.cells.error(_DOUBT, above.argmax())
-        totals |= below
+        totals |= _by_proof(rows, labels, beside, totals | _statistics(rows, labels, totals))
+        totals |= _statistics(rows, labels, totals)
+        _refuse_ends(rows, labels, totals)
         rows = rows.without(totals, "total")
         _refuse_hidden_subtotals(rows, totals)
-    _refuse_sum(rows, labels + beside)
+    _refuse_sum(rows)
     return rows
 
 
@@ -103,34 +103,59 @@ def _say(columns: list[Labels], pattern: str) -> Any:
 
 
 def _by_label(rows: Rows, labels: list[Labels]) -> Mask:
-    """Total anywhere, Total: Account above or below all the arms, and North Total."""
+    """Total anywhere; North Total and Total: Account unless their numbers say otherwise."""
     totals: Mask = rows.keep & _say(labels, _PLAIN)
     # Bert Max may be an arm beside Bert, but not in a table that has a Grand Max.
     has_grand = totals.any() and _say(labels, _IS(f"grand (?:{_STATISTIC})")).any()
     for column in labels:
-        totals |= _subtotals(rows, column, f"{_TOTAL}|{_STATISTIC}" if has_grand else _TOTAL)
-    head, foot = _ends(rows, labels, totals)
-    return np.asarray(totals | (_say(labels, _QUALIFIED) & (head | foot)))
+        for words in [_TOTAL, _STATISTIC] if has_grand else [_TOTAL]:
+            totals[_subtotals(rows, column, words)] = True
+    ends = np.logical_or(*_ends(rows, labels, totals))
+    own = ends & ~totals & _with_numbers(rows) & _say(labels, _QUALIFIED)
+    total = rows.numbers.sum(1, where=~ends & ~totals & np.isfinite(rows.numbers), keepdims=True)
+    falls_short = (abs(rows.numbers[:, own]) < (1 - ABOUT) * abs(total)).any(axis=0)
+    return totals if falls_short.all() else totals | own
 
 
-def _subtotals(rows: Rows, column: Labels, words: str) -> Mask:
-    """One row called North Total or Total for North, beside rows of North, for several groups."""
+def _subtotals(rows: Rows, column: Labels, words: str) -> Any:
+    """The one row called North Total or Total for North, beside rows of North, of each group."""
     word = rf"(?i)^(?:{words}):? (?:for |of )?| (?:- )?(?:{words}){_DECORATION}$"
-    codes, sizes = np.unique(column.codes[column.matching(word)], return_counts=True)
-    if len(once := codes[sizes == 1]) > 1:
-        naming = rows.cells.positions.arm + rows.cells.positions.beside
-        groups = pc.replace_substring_regex(column.names.take(once), word, "")
-        texts = map(pc.utf8_trim_whitespace, filter(is_text, map(rows.cells.columns.get, naming)))
-        once = once[np.any([np.array(pc.is_in(groups, text)) for text in texts], axis=0)]
-    return np.isin(column.codes, once if len(once) > 1 else [])
+    own = np.flatnonzero(column.matching(word))
+    if len(own := own[np.bincount(column.codes[own])[column.codes[own]] == 1]) < 2:
+        return []
+    names = pc.replace_substring_regex(column.names.take(column.codes[own]), word, "")
+    naming = map(rows.cells.columns.get, rows.cells.positions.arm + rows.cells.positions.beside)
+    texts = map(pc.utf8_trim_whitespace, filter(is_text, naming))
+    group = np.max([pc.index_in(text, names).fill_null(-1) for text in texts], axis=0)
+    group[own] = -1
+    values, has_rows = rows.numbers[:, own].T, np.isin(np.arange(len(own)), group)
+    total, low, high = (np.full((len(own), len(rows.numbers)), x) for x in (0.0, np.nan, np.nan))
+    for result, combine in (total, np.add), (low, np.fmin), (high, np.fmax):
+        combine.at(result, group[group >= 0], np.nan_to_num(rows.numbers.T[group >= 0]))
+    is_rate = (low <= values) & (values <= high) & (len(rows.numbers) == 1)
+    fits = (is_rate | ~(abs(values - total) > ABOUT * abs(values))).all(axis=1)
+    own, fits = own[has_rows], fits[has_rows] | (words != _TOTAL)
+    if fits.any() and not fits.all():
+        raise rows.cells.error(_DOUBT, own[fits.argmin()])
+    return own[fits & (len(own) > 1)]
 
 
-def _statistics(rows: Rows, labels: list[Labels], totals: Mask) -> tuple[Any, Any]:
-    """Rows such as Median at the foot: those below a total there, and those above one."""
+def _statistics(rows: Rows, labels: list[Labels], totals: Mask) -> Any:
+    """Rows such as Median below a total at the foot."""
     _, foot = _ends(rows, labels, totals)
-    statistics = foot & ~totals & _say(labels, _IS(_STATISTIC))
-    below_a_total = np.logical_or.accumulate(foot & totals)
-    return statistics & below_a_total, statistics & ~below_a_total & below_a_total[-1]
+    return np.logical_or.accumulate(foot & totals) & _say(labels, _IS(_STATISTIC))
+
+
+def _refuse_ends(rows: Rows, labels: list[Labels], totals: Mask) -> None:
+    """Refuse what is left at the head or the foot with a total's word, or above a total there."""
+    left, doubtful = _with_numbers(rows) & ~totals, _say(labels, _DOUBTFUL)
+    if 0 in rows.cells.positions.beside and occurs(first := rows.cells.columns[0], _ANY_WORD):
+        plain = _say([read_labels(first)], f"{_PLAIN}|{_QUALIFIED}")
+        doubtful = doubtful | (plain & (left & ~plain).any())
+    head, foot = _ends(rows, labels, totals | doubtful)
+    above_a_total = np.logical_or.accumulate((foot & totals)[::-1])[::-1]
+    if (refused := left & (head | foot) & (doubtful | (foot & above_a_total))).any():
+        raise rows.cells.error(_DOUBT, refused.argmax())
 
 
 def _ends(rows: Rows, labels: list[Labels], totals: Mask) -> tuple[Any, Any]:
@@ -145,30 +170,34 @@ def _by_proof(rows: Rows, labels: list[Labels], beside: list[Labels], totals: Ma
     sums, means, bare_mean = _HAS(f"{_TOTAL}|{_ALL}"), _HAS(_AVERAGE), _IS("mean")
     left, proved = _with_numbers(rows) & ~totals, np.zeros_like(totals)
     plain = left & ~_say(labels, f"{sums}|{means}|{_IS(_STATISTIC)}")
-    kinds = [(beside, sums), (beside, means), (labels, sums), (labels, means), (labels, bare_mean)]
-    for columns, pattern in kinds:
+    kinds = [(labels, pattern) for pattern in (sums, _HAS("sum"), means, bare_mean)]
+    for columns, pattern in [(beside, sums), (beside, means), *kinds]:
         own = left & ~proved & _say(columns, pattern)
         # A label may run on into the next cell, as North | Total, but one such row is no pattern.
         if own.sum() < (2 if columns is beside else 1):
             continue
+        values, rest = rows.numbers[:, own], plain & ~own & ~proved
         # One short number, such as 0.83, is too often the mean of a few others to say anything.
-        if pattern == bare_mean and _is_short(rows.numbers[:, own]):
+        if pattern == bare_mean and len(values) == 1 and _decimals(values).max() <= 4:
             continue
-        judge = _judge_sums if pattern == sums else _judge_means
-        fits, is_proof = judge(rows, own, plain & ~own & ~proved)
+        if pattern in (means, bare_mean):
+            fits, is_proof = _judge_means(rows, own, rest)
+        else:
+            fits, is_proof = _judge_sums(rows, own, rest, partial=pattern == sums)
         if fits and not is_proof:
             raise rows.cells.error(_DOUBT, own.argmax())
         proved |= own & is_proof
     return proved
 
 
-def _judge_sums(rows: Rows, own: Mask, rest: Mask) -> tuple[bool, bool]:
+def _judge_sums(rows: Rows, own: Mask, rest: Mask, partial: bool) -> tuple[bool, bool]:
     """Whether the own rows may be their blocks' sums, and whether that is beyond chance."""
     values, sums = rows.numbers[:, own], [total for total, _ in _blocks(rows, own, rest)]
     exact, large = any(_agree(values, total) for total in sums), _is_large(values)
+    about = any(_agree(values, total, ABOUT * abs(values)) for total in sums)
     # An export may show only some of the rows that its total counts.
-    exceeds = any(not (abs(values) < abs(total)).any() for total in sums)
-    return exact or (exceeds and large), exact and large
+    exceeds = partial and any(not (abs(values) < abs(total)).any() for total in sums)
+    return about or (exceeds and large), exact and large
 
 
 def _judge_means(rows: Rows, own: Mask, rest: Mask) -> tuple[bool, bool]:
@@ -203,10 +232,6 @@ def _agree(values: Floats, expected: Floats, rounding: Any = 0) -> bool:
     return not (abs(values - expected) > rounding + 1e-9 * abs(expected)).any()
 
 
-def _is_short(values: Floats) -> bool:
-    return len(values) == 1 and bool(_decimals(values).max() <= 4)
-
-
 def _is_large(values: Floats) -> bool:
     return bool((abs(values) >= LARGE).any())
 
@@ -216,37 +241,38 @@ def _decimals(values: Floats) -> Any:
     return sum(abs(values.round(places) - values) > 1e-13 * abs(values) for places in range(10))
 
 
-def _refuse_sum(rows: Rows, columns: list[Labels]) -> None:
-    """Refuse a first or last row, or the only one with no label, that is the sum of the others."""
+def _refuse_sum(rows: Rows) -> None:
+    """Refuse one of the last rows that is the sum of those above, and likewise one of the first."""
     codes, beside, counted = rows.arms.codes, rows.cells.positions.beside, _with_numbers(rows)
-    arms, hinted = counted & (codes >= 0), _say(columns, _HAS(f"{_TOTAL}|{_ALL}|sum"))
-    suspects = [int(arms.argmax()), arms.tobytes().rfind(True)]
+    places = np.flatnonzero(arms := counted & (codes >= 0))
+    if len(places) > 2 and _agree(*rows.numbers[:, places[[0, -1]]].T):  # A total at both ends
+        arms[places[0]] = counted[places[0]] = codes[places[0]] != codes[places[-1]]
+    suspects: list[Any] = [(row, slice(row + 1, None), False) for row in places[:FEW]]
+    suspects += [(row, slice(row), False) for row in places[-FEW:]]
     if beside and not rows.cells.positions.arm:
         nameless = arms & ~filled(rows.cells.columns[beside[0]])
-        if nameless.sum() == 1:
-            suspects, hinted = [*suspects, int(nameless.argmax())], hinted | nameless
-    for row in suspects:
-        is_alone = np.count_nonzero(arms & (codes == codes[row])) == 1
-        is_hinted = np.broadcast_to(hinted, len(arms))[row]
-        # A total may or may not include the rows that have no label.
-        if is_alone and any(_is_sum(rows, row, among, is_hinted) for among in (arms, counted)):
-            problem = "this row is about the sum of all the others, like a row of totals"
-            raise rows.cells.error(f"{problem}; {_REMEDY}", row)
+        suspects += [(nameless.argmax(), ~nameless, True)] if nameless.sum() == 1 else []
+    suspects = [x for x in suspects if np.count_nonzero(arms & (codes == codes[x[0]])) == 1]
+    for among in (arms, counted) if suspects else ():  # Rows with no label may or may not count.
+        numbers = np.where(among & np.isfinite(rows.numbers), rows.numbers, 0)
+        for row, side, hinted in suspects:
+            if _is_sum(rows.numbers[:, row], numbers[:, side], numbers, hinted):
+                problem = "this row is about the sum of the others, like a row of totals"
+                raise rows.cells.error(f"{problem}; {_REMEDY}", row)
 
 
-def _is_sum(rows: Rows, row: int, among: Mask, hinted: bool) -> bool:
-    values, others = rows.numbers[:, row], among & np.isfinite(rows.numbers)
-    others[:, row] = False
-    total = rows.numbers.sum(axis=1, where=others)
+def _is_sum(values: Floats, parts: Floats, table: Floats, hinted: bool) -> bool:
+    total = parts.sum(axis=1)
     if not np.isfinite(total).all() or not _agree(values, total, ABOUT * abs(values)):
         return False
-    parts = np.where(others, abs(rows.numbers), 0)
-    if (count := np.count_nonzero(parts.any(axis=0))) < 2:
-        return False
-    if (abs(values) > parts.max(axis=1)).any():
-        return bool(count > 2 or hinted or _is_large(values))
-    # The others cancel, or one is nearly all of their sum. Then being close is no sign.
-    return _agree(values, total) and _is_large(values)
+    count, exact, large = parts.any(axis=0).sum(), _agree(values, total), _is_large(values)
+    enough = count > 2 or (count == 2 == table.any(axis=0).sum() - 1 and (large or hinted))
+    # If the parts cancel, or any row is larger, then being close is no sign.
+    if not any((abs(values) > abs(parts).max(1, initial=0)) & (abs(values) >= abs(table).max(1))):
+        return bool(enough and exact and large)
+    # Nor is it for one rate beside a few others, unless they are shares of 1 or of 100.
+    is_rate = len(values) == 1 and count < 10 and not large and 0.01 < abs(values[0] - 1) < 98
+    return bool((enough and (exact or not is_rate)) or (exact and large))
 
 
 def _refuse_hidden_subtotals(rows: Rows, totals: Mask) -> None:
