@@ -253,6 +253,14 @@ def test_a_guess_never_swallows_a_separator_or_a_digit(write, monkeypatch, text)
     assert table.means[0] == 30 / 900
 
 
+def test_a_row_that_a_guess_may_have_split_is_never_skipped(write, monkeypatch):
+    monkeypatch.setattr(files, "_detect", lambda data: "cp1252")
+    path = write(lines("ad|views|clicks / ポ|424|86 / a|405|22").encode("cp932"))
+    with pytest.raises(ValueError, match=r"line 2: read as cp1252, which is a guess.*encoding="):
+        rates(path, skip_invalid=True)
+    assert rates(path, encoding="cp932").names == ("ポ", "a")
+
+
 def test_a_letter_may_hold_the_byte_of_a_separator_that_is_not_in_use(write):
     text = "arm,ms\n東京のレポート,1\n大阪の青いポット,2\n"
     assert log(write(text.encode("cp932"))).names == ("東京のレポート", "大阪の青いポット")

@@ -42,7 +42,8 @@ def read_delimited(data: bytes, encoding: str, request: Request, origin: Origin)
     elif not encoding.startswith("utf"):
         hint = f"; the file was read as {encoding}, and if that is wrong, pass encoding="
     positions = locate(header, request, origin, index + 1, hint)
-    body = _Body(data, start, top, sep, len(header), request, origin)
+    guess = "" if request.encoding or encoding.startswith("utf") else encoding
+    body = _Body(data, start, top, sep, len(header), request, origin, guess)
     columns, skipped, line = body.read(positions)
     return Cells(origin, positions, columns, line, skipped, encoding, "," if sep == ";" else ".")
 
@@ -57,6 +58,7 @@ class _Body(NamedTuple):
     width: int
     request: Request
     origin: Origin
+    guess: str  # the code page, if it was detected
 
     def read(
         self, positions: Positions
@@ -118,13 +120,17 @@ class _Body(NamedTuple):
     def _cause(self, row: Any) -> str | None:
         """Why a row of the wrong width is left out: "" if it is blank, or None if it may not be."""
         cells = row.text.split(_delimiter(self.sep))
-        if "\n" in row.text:  # It may be several rows, joined by a stray quote.
+        if "\n" in row.text or self._may_be_misread(row):  # A stray quote may join several rows.
             return None
         if not "".join(cells).replace('""', "").strip():
             return ""
         if self.request.totals and row.actual_columns < self.width and is_plain_total(cells[0]):
             return "total"
         return "wrong number of cells" if self.request.skip_invalid else None
+
+    def _may_be_misread(self, row: Any) -> bool:
+        """In East Asian code pages, the byte of ``|`` can also be part of a character."""
+        return bool(self.guess and self.sep == "|" and re.search(r"[^\0-\x7f]\|", row.text))
 
     def _ragged_error(self, row: Any) -> ValueError:
         remedy = f"complete or remove {row.text!r:.40}"
@@ -133,6 +139,9 @@ class _Body(NamedTuple):
                 f"put quotes around a cell with {self.sep!r}, or name every column in the header"
             )
         problem = f"expected {self.width} cells, found {row.actual_columns}; {remedy}; {SKIP_HINT}"
+        if self._may_be_misread(row):
+            problem = f"read as {self.guess}, which is a guess, this row has {row.actual_columns} "
+            problem += f"cells and not {self.width}; pass the right encoding as encoding="
         if row.text.count('"') % 2:
             problem = "unbalanced quotes; close or remove the quote"
         # Arrow counts rows and not lines, so the row is found by its text.

@@ -244,8 +244,8 @@ def _decimals(values: Floats) -> Any:
 def _refuse_sum(rows: Rows) -> None:
     """Refuse one of the last rows that is the sum of those above, and likewise one of the first."""
     codes, beside, counted = rows.arms.codes, rows.cells.positions.beside, _with_numbers(rows)
-    places = np.flatnonzero(arms := counted & (codes >= 0))
-    if len(places) > 2 and _agree(*rows.numbers[:, places[[0, -1]]].T):  # A total at both ends
+    places: Any = range(len(codes)) if (arms := counted & (codes >= 0)).all() else arms.nonzero()[0]
+    if len(places) > 2 and _agree(*rows.numbers.T[[places[0], places[-1]]]):  # one at both ends
         arms[places[0]] = counted[places[0]] = codes[places[0]] != codes[places[-1]]
     suspects: list[Any] = [(row, slice(row + 1, None), False) for row in places[:FEW]]
     suspects += [(row, slice(row), False) for row in places[-FEW:]]
