@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "engines/ranking.hpp"
@@ -135,7 +136,7 @@ class FindBest final : public LivePlayer {
       return repeats * repeats < 9 * moves_ ? leader : no_arm;
     }
     const bool just_enough_for_all = repeats > 0 && turn.arms_left == rounds_left(turn);
-    const bool due = best.trials() == 1 && 2 * repeats <= std::bit_width(moves_);
+    const bool due = best.trials() == 1 && std::cmp_less_equal(2 * repeats, std::bit_width(moves_));
     return due && !just_enough_for_all ? leader : no_arm;
   }
 
