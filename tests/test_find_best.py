@@ -94,7 +94,9 @@ def test_arms_that_seldom_fail_are_tested_one_at_a_time():
 
 def test_two_close_leaders_do_not_take_the_chance_from_an_unlucky_arm():
     means = [0.7, 0.6, 0.6, *[0.1] * 200]
-    assert final(ma.FiniteReservoir(means), 20_000, 100).simple_regret[:, -1].max() == 0
+    assert (
+        final(ma.FiniteReservoir(means, shuffle=False), 20_000, 100).simple_regret[:, -1].max() == 0
+    )
 
 
 @pytest.mark.parametrize("means", [np.linspace(0.3, 0.7, 9), np.linspace(0.01, 0.09, 5)])

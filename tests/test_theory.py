@@ -19,7 +19,9 @@ from manyarms.cli import main
 
 def table_of(means, **options):
     """An arm for each mean, which always pays that."""
-    return ma.TableReservoir.from_log({"arm": range(len(means)), "x": means}, "arm", "x", **options)
+    return ma.TableReservoir.from_log(
+        {"arm": range(len(means)), "x": means}, "arm", "x", totals=False, **options
+    )
 
 
 def proof_on_table(means, n):
