@@ -40,10 +40,11 @@ build/python$(NEWEST_PYTHON)/installed: pyproject.toml
 	touch $@
 
 # Needs Debian's wine, wine64 and g++-mingw-w64-x86-64-posix, or their like. Wine 8 lacks functions
-# of ucrtbase, which Python brings with it, and of propsys, which nothing here needs.
+# of ucrtbase, which Python brings with it, and of propsys, which nothing here needs. OpenBLAS's
+# threads sometimes crash under it.
 WINDOWS := build/windows/python
 WINDOWS_SITE := $(WINDOWS)/Lib/site-packages
-WINE := WINEPREFIX="$(CURDIR)/build/windows/wine" WINEDEBUG=-all \
+WINE := WINEPREFIX="$(CURDIR)/build/windows/wine" WINEDEBUG=-all OPENBLAS_NUM_THREADS=1 \
 	WINEDLLOVERRIDES="ucrtbase=n,b;propsys,winegstreamer,mscoree,mshtml,winedbg.exe=" \
 	WINEPATH="$(CURDIR)/$(WINDOWS);$(CURDIR)/$(WINDOWS)/Library/bin" wine
 
