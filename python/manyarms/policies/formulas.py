@@ -39,16 +39,16 @@ class WithFormulas(BuiltIn, listed=False):
         texts = {name: getattr(self, name, None) for name in ("formula", "new_arm", "recommend")}
         return {name: parse(name, text, self._parameters()) for name, text in texts.items() if text}
 
-    def _uses(self, name: str) -> bool:
-        return any(name in tokens for tokens in self._tokens().values())
+    def _all_tokens(self) -> set[Token]:
+        return {token for tokens in self._tokens().values() for token in tokens}
 
     @property
     def uses_horizon(self) -> bool:
-        return self._uses("horizon")
+        return "horizon" in self._all_tokens()
 
     @property
     def why_not_live(self) -> str | None:  # type: ignore[override]
-        return "it must know the horizon" if self._uses("horizon") else None
+        return "it must know the horizon" if "horizon" in self._all_tokens() else None
 
     def to_live(self, problem: Problem) -> _core.Policy:
         # A live search may outlast its budget, so the core must not count on one.
@@ -165,8 +165,9 @@ class IndexPolicy(_FormulaPolicy):
             parameter_values=parameters.items(),
         )
         self.__post_init__()
+        used = self._all_tokens()
         for name in parameters:
-            if not self._uses(name):
+            if name not in used:
                 raise ValueError(f"{name!r:.60} is not used in a formula, and is not a setting")
 
     @property
