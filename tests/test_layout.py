@@ -10,6 +10,7 @@ PACKAGE = Path(ma.__file__).parent
 #: Private to the package as a whole, or public names of the standard library.
 SHARED = {"_core", "_util", "_version", "_asdict", "_fields", "_make", "_replace", "_exit"}
 SHARED |= {"_box", "_getvalue", "_numba_type_"}  # what extensions of Numba use
+SHARED |= {"_repr_mimebundle_"}  # which IPython looks for
 
 
 def foreign_private_names(source):

@@ -475,7 +475,10 @@ def test_intervals_hold_together_at_all_times():
 def test_printing_shows_the_leading_arms_as_text():
     names = ["=1+1", "[red]", "a\x1b[2J\nb\x9b\u202e", "é" * 99]
     bandit = ma.Bandit(ma.UCBV(arms=4), candidates=names)
-    assert str(bandit) == "Bandit: UCBV(arms=4), rewards 0 to 1; 0 arms, 0 results, 0 pending"
+    assert str(bandit) == (
+        "Bandit: UCBV(arms=4), rewards 0 to 1; 0 arms, 0 results, 0 pending, "
+        "4 candidates never tried"
+    )
     play(bandit, 200)
     _, header, *rows, footer = str(bandit).split("\n")
     assert header.split() == ["arm", "pulls", "mean", "interval", "candidate"]

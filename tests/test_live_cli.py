@@ -1,5 +1,6 @@
 """``manyarms ask``, ``tell`` and ``best``."""
 
+import io
 import json
 import os
 import re
@@ -8,11 +9,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from live_support import PAPER, rewards, state, states, unflushed  # noqa: F401
 from study_support import AWKWARD_NAMES, ROOT, command
 
 import manyarms as ma
 from manyarms.cli import main
+from manyarms.cli.result_input import parse_results
 
 
 @pytest.fixture
@@ -40,7 +44,7 @@ def test_a_script_makes_the_choices_of_a_bandit(run):
         assert run(f"tell s.db {trial.id} {reward}") == ""
         twin.tell(trial, float(reward))
         flags = ""
-    assert run("best s.db") == f"{twin}\n"
+    assert run("best s.db") == f"{twin}\n".replace(", 5 candidates never tried", "")
     best = json.loads(run("best s.db --json"))
     assert (best["candidate"], best["mean"]) == (twin.best().candidate, twin.best().mean)
     assert (best["pulls"], tuple(best["interval"])) == (twin.best().pulls, twin.best().interval)
@@ -180,3 +184,94 @@ def test_the_manuals_worker_cancels_a_trial_whose_command_fails(tmp_path):
         tell) echo "$3 $4"; [ "$4" != 2 ];; esac; }\n"""
     told = subprocess.run(["sh", "-c", stand_in + worker], cwd=tmp_path, capture_output=True)
     assert told.stdout.decode().splitlines() == ["0 --cancel", "1 1", "2 2", "2 --cancel"]
+
+
+def pipe(monkeypatch, text):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+
+
+@pytest.mark.parametrize("listing", ["ask", "pending"])
+def test_tell_reads_what_was_printed_with_rewards_appended(listing, run, monkeypatch):
+    Path("all.json").write_text(json.dumps([*AWKWARD_NAMES, 0.5, [1, 2], {"a b": "c\t1"}]))
+    lines = run("ask s.db --candidates all.json --policy ucb-v:arms=20 --count 20")
+    lines = (lines if listing == "ask" else run("pending s.db")).splitlines()
+    for line in lines:  # with no reward, no part of the candidate may pass for one
+        pipe(monkeypatch, f"0 1\n{line}\n")
+        assert "line 2 must be" in run("tell s.db", fails=True)
+    assert rewards(ma.Bandit(storage="s.db")) == []
+    pipe(monkeypatch, "".join(f"{line}\t{n / 20}\r\n\r\n" for n, line in enumerate(lines)))
+    assert json.loads(run("tell s.db --json"))["ids"] == list(range(20))
+    assert rewards(ma.Bandit(storage="s.db")) == [n / 20 for n in range(20)]
+
+
+def test_tell_takes_all_lines_or_none(run, monkeypatch):
+    run("ask s.db --count 2")
+    for text, message in [("0 1\n1 nan", "trial 1: reward is NaN"), ("0 1\n7 1", "no trial 7")]:
+        pipe(monkeypatch, text)
+        assert message in run("tell s.db", fails=True)
+    assert "give a trial's id" in run("tell s.db --cancel", fails=True)
+    pipe(monkeypatch, "")
+    assert run("tell s.db") == ""
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    assert "give a trial's id" in run("tell s.db", fails=True)
+    assert states(ma.Bandit(storage="s.db")) == ["pending"] * 2
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["3", "3 0,5", "3,0,5", "3 1 0.5", "-3 1", "3.5 1", "3 x", "3 0 new 12", "3 0 new 0,5", "{}"],
+)
+def test_a_line_that_is_not_plainly_a_result_is_refused(line):
+    with pytest.raises(ValueError, match="line 1 must be"):
+        parse_results(line.encode())
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=4,
+)
+FORMS = [
+    "{0} {1}",
+    " {0}\t{1} ",
+    "{0},{1}",
+    "{0}, {1}",
+    "{0}\t7\tknown\t{2}\t{1}",
+    "{0}\t7\tnew\t{2}\r\t{1}",
+    "{0} 7 12 {2} {1}",
+    '{{"id": {0}, "candidate": {2}, "reward": {3}}}',
+]
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, 2**32),
+            st.floats(allow_nan=False) | st.booleans(),
+            JSON,
+            st.sampled_from(FORMS),
+        ),
+        max_size=4,
+    ),
+    st.sampled_from(["", "id,reward\n", '"trial","reward"\r\n']),
+    st.sampled_from(["\n", "\r\n", "\n \n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_results_are_read_as_they_were_written(rows, header, ending, encoding):
+    lines = [form.format(n, r, json.dumps(c), json.dumps(r)) for n, r, c, form in rows]
+    data = (header + ending.join(lines)).encode(encoding)
+    assert parse_results(data) == [(number, reward) for number, reward, *_ in rows]
+
+
+PIECES = [*'019 \t\r\n,.-e"[]{}:', "new", '"id"', '"reward"', "null", "[" * 9999, "9" * 5000]
+
+
+@settings(derandomize=True, deadline=None, max_examples=500)
+@given(st.binary() | st.lists(st.sampled_from(PIECES)).map(lambda p: "".join(p).encode()))
+def test_any_input_gives_results_or_a_clear_refusal(data):
+    try:
+        outcome = {(type(number), type(reward)) for number, reward in parse_results(data)}
+    except ValueError as error:
+        outcome = {re.sub(r"^line \d+ must be.*|^standard input is not.*", "refused", str(error))}
+    assert outcome <= {(int, float), "refused"}

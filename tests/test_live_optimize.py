@@ -7,6 +7,7 @@ import random
 import signal
 import sys
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
@@ -202,6 +203,7 @@ def test_dask_evaluates_a_repeated_candidate_afresh():
         ({"candidates": ma.Bandit(candidates=[1])}, "storage cannot go with a bandit"),
         ({"budget": 0}, "budget"),
         ({"budget": True}, "budget"),
+        ({"budget": None}, "nothing would end this search"),
         ({"executor": 4}, "executor"),
         ({"workers": 4}, "workers needs an executor"),
         ({"progress": "yes"}, "progress"),
@@ -229,3 +231,57 @@ def test_ctrl_c_between_an_ask_and_its_evaluation_leaves_nothing_pending(monkeyp
         ma.optimize(float, [1], 9)
     assert states(caught.value.bandit) == ["expired"]
     assert caught.value.bandit.arms()[0].failures == 0
+
+
+@pytest.mark.parametrize("stored", [None, 50])
+def test_with_no_budget_the_policy_gets_none(stored, tmp_path):
+    def arms(bandit, stop_at):
+        rng = random.Random(1)
+        for _ in range(stop_at):
+            bandit.tell(trial := bandit.ask(), rng.gauss(trial.candidate, 200))
+        return [record.arm for record in bandit.history()]
+
+    def fresh(**settings):
+        return ma.Bandit(ma.FindBest(), candidates=range(999), rng=1, **settings)
+
+    rng, shares = random.Random(1), []
+    bandit = fresh(storage=tmp_path / "s.db", budget=stored)
+    ma.optimize(
+        lambda c: rng.gauss(c, 200),
+        bandit,
+        callback=lambda bandit, record: record.id == 199,
+        progress=shares.append,
+    )
+    ours = arms(ma.Bandit(storage=tmp_path / "s.db"), 0)
+    assert ours == arms(fresh(), 200) != arms(fresh(budget=50), 200)
+    assert set(shares[:-1]) == {0}
+    assert shares[-1] == 1
+
+
+@pytest.mark.parametrize("budget", [None, 1000])
+def test_progress_follows_the_clock_if_that_ends_the_search(budget, monkeypatch):
+    now, shares = [0], []
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+
+    def objective(candidate):
+        now[0] += 10
+        return 1
+
+    bandit = ma.optimize(objective, range(99), budget, timeout=40, progress=shares.append)
+    assert states(bandit) == ["told"] * 4
+    assert sorted(set(shares)) == [0, 0.25, 0.5, 0.75, 1]
+
+
+def test_a_bar_with_no_end_counts_the_results(capsys):
+    def report(bandit, record):
+        time.sleep(0.11)
+        return 1 / (1 - record.id)
+
+    with pytest.raises(ZeroDivisionError):
+        ma.optimize(float, [1], callback=report, progress=True)
+    assert "1 result" in capsys.readouterr().err
+
+
+def test_with_no_budget_failures_still_end_the_search():
+    with pytest.raises(ZeroDivisionError, match="100 failures in a row"):
+        ma.optimize(lambda c: 1 / 0, range(999), timeout=600, catch=ZeroDivisionError)

@@ -2,6 +2,8 @@
 
 import decimal
 import fractions
+import itertools
+import json
 import math
 import random
 import time
@@ -16,6 +18,8 @@ from scipy import optimize, stats
 from sklearn.model_selection import ParameterGrid
 
 import manyarms as ma
+from manyarms.live.bandit import search_of
+from manyarms.live.labels import labels
 
 EVERY_KIND = pytest.mark.parametrize(
     "policy", [ma.KLAIR(), PAPER, ma.Thompson(), ma.UCB1(), ma.FindBest()], ids=repr
@@ -362,5 +366,119 @@ def test_a_plot_tells_long_candidates_apart():
     for depth in 2, 3:
         bandit.record({"model": "gradient-boosted regression trees", "depth": depth}, depth / 4)
     bandit.plot(axes)
-    labels = [label.get_text() for label in axes[0].get_yticklabels()]
-    assert labels == ['1: {"depth": 3} (1)', '0: {"depth": 2} (1)']
+    assert [label.get_text() for label in axes[0].get_yticklabels()] == [
+        '1: {"depth": 3} (1)',
+        '0: {"depth": 2} (1)',
+    ]
+
+
+def test_the_plot_and_the_summary_tell_apart_prompts_with_one_opening():
+    opening, middle = "You are a careful assistant. " * 9, " Answer the question below." * 9
+    bandit = ma.Bandit()
+    for tone, ending in itertools.product(["Polite", "Blunt"], ["Explain.", "Guess."]):
+        bandit.record(f"{opening}{tone}{middle} {ending}", 1)
+    figure = bandit.plot()
+    ticks = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    plt.close(figure)
+    for lines in ticks, str(bandit).splitlines()[2:6]:
+        for line, arm in zip(lines, bandit.arms(), strict=True):
+            assert ("Polite" in line, "Explain" in line) == (arm.arm < 2, arm.arm % 2 == 0)
+            assert "You are" in line
+
+
+def test_unequal_candidates_get_unequal_labels_that_fit():
+    rng = random.Random(1)
+    for _ in range(500):
+        fillers = [
+            rng.choice(["", "a ", "漢", "some words "]) * rng.randrange(40) for _ in range(4)
+        ]
+        texts = ["".join(f + rng.choice("xy") for f in fillers) for _ in range(rng.randrange(1, 6))]
+        short = labels(texts, 60)
+        assert len(set(short)) == len(set(texts))
+        for text, label in zip(texts, short, strict=True):
+            assert len(label) <= 70
+            assert len(text) > 58 or label == json.dumps(text, ensure_ascii=False)
+
+
+@pytest.mark.parametrize("kind", [list, np.array, lambda items: items])
+def test_the_summary_counts_the_candidates_never_tried(kind, tmp_path):
+    ma.optimize(bool, kind(range(50)), 8, policy=ma.UCBV(arms=50), storage=tmp_path / "s.db")
+    bandit = ma.Bandit(candidates=kind(range(50)), storage=tmp_path / "s.db")
+    assert "0 pending, 42 candidates never tried\n" in str(bandit)
+    untried = sorted(set(range(50)) - {arm.candidate for arm in bandit.arms()})
+    bandit.record(untried[0], 1)
+    bandit.record("not on the list", 1)
+    bandit.add(untried[1])
+    assert ", 41 candidates never tried\n" in str(bandit)
+
+
+def test_the_summary_does_not_read_a_huge_list_or_count_a_function():
+    assert "up to 1,000,000,000 candidates never" in str(ma.Bandit(candidates=range(10**9)))
+    assert "never" not in str(ma.optimize(float, random.random, 5))
+    assert "never" not in str(ma.optimize(float, [1, 2, 2], 50))
+
+
+@EVERY_KIND
+@pytest.mark.parametrize("form", [list, iter, np.array, pd.Series])
+def test_telling_a_batch_is_that_many_tells(policy, form):
+    one, many = (ma.Bandit(policy, candidates=range(99), rng=1) for _ in range(2))
+    values = [number * 0.618 % 1 for number in range(30)]
+    for trial, value in zip(one.ask(30), values, strict=True):
+        one.tell(trial, value)
+    many.tell([], [])
+    many.tell(form([trial.id for trial in many.ask(30)]), form(values))
+    assert state(one) == state(many)
+    assert play(one, 30) == play(many, 30)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(
+    ("trials", "values", "message"),
+    [
+        ([0, 1, 2], [1, 0, math.nan], "trial 2: reward is NaN"),
+        ([0, 1], [1, None], "trial 1: reward must be a number"),
+        ([0, 1, 99], [1, 0, 1], "no trial 99"),
+        ([0, 1, 3], [1, 0, 1], "trial 3 was cancelled"),
+        ([0, 1, 0], [1, 0, 0], "different reward"),
+        ([0, 1], [1], "2 trials cannot take 1 reward"),
+        ([0, 1], 1, "a reward each"),
+        ([0, 1], "10", "a reward each"),
+        ({0, 1}, [1, 0], "not as a set"),
+        ([0, 1], {0: 1, 1: 1}, "not as a dict"),
+        ([0, 1], pd.DataFrame([[1, 1], [1, 1]]), "not as a DataFrame"),
+    ],
+)
+def test_a_batch_is_told_whole_or_not_at_all(trials, values, message, stored, tmp_path):
+    bandit, twin = (
+        ma.Bandit(ma.Thompson(), candidates=range(9), rng=1, storage=path)
+        for path in (tmp_path / "s.db" if stored else None, None)
+    )
+    for each in bandit, twin:
+        each.cancel(each.ask(4)[3])
+    with pytest.raises((TypeError, ValueError), match=message):
+        bandit.tell(trials, values)
+    assert state(bandit) == state(twin)
+    assert play(bandit, 30) == play(twin, 30)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_pooled_noise_is_that_of_the_history_however_often_it_is_read(seed):
+    rng, bandit = random.Random(seed), ma.Bandit(ma.FindBest())
+    for _ in range(60):
+        bandit.tell(trial := bandit.ask(), rng.randrange(4))
+        if trial.candidate is None and rng.random() < 0.5:
+            bandit.attach(trial, rng.randrange(5))  # which may merge two arms
+        if rng.random() < 0.5:
+            arms = [arm.arm for arm in bandit.arms()]
+            told = [np.array([r.reward for r in bandit.history() if r.arm == arm]) for arm in arms]
+            means = {values.mean() for values in told}
+            with search_of(bandit).store.reading() as journal:
+                assert journal.arm_limit() == arms[-1] + 1
+                assert journal.noise() == pytest.approx(
+                    (
+                        sum(len(values) - 1 for values in told),
+                        sum(len(values) * values.var() for values in told),
+                        max(means) - min(means),
+                        len(means),
+                    )
+                )

@@ -43,21 +43,37 @@ void replay(Journal& journal, std::string_view bytes, const std::vector<std::str
   journal.replay(events, candidates);
 }
 
+using Tally =
+    std::tuple<u32, u64, double, double, double, u32, u32, bool, bool, std::optional<u32>>;
+
+Tally tally(const Journal& journal, u32 number) {
+  const Journal::Arm& arm = journal.arms()[number];
+  const ArmResults& results = arm.results;
+  return std::tuple(number, results.count(), results.mean_reward(), results.mean_score(),
+                    results.scatter(), arm.pending, journal.roster().failures(number),
+                    journal.roster().set_aside(number), arm.retired, arm.candidate);
+}
+
 // The lists are made in C++ first, since making a Python object can run any Python code.
 auto arms(const Journal& journal) {
-  std::vector<std::tuple<u32, u64, double, double, double, double, u32, u32, bool, bool,
-                         std::optional<u32>>>
-      rows;
+  std::vector<Tally> rows;
   for (u32 number = 0; number < journal.arms().size(); ++number) {
-    const Journal::Arm& arm = journal.arms()[number];
-    if (!arm.in_use) continue;
-    const ArmResults& results = arm.results;
-    rows.emplace_back(number, results.count(), results.mean_reward(), results.mean_score(),
-                      results.scatter(), results.worst_score(), arm.pending,
-                      journal.roster().failures(number), journal.roster().set_aside(number),
-                      arm.retired, arm.candidate);
+    if (journal.arms()[number].in_use) rows.push_back(tally(journal, number));
   }
   return rows;
+}
+
+auto leaders(const Journal& journal, std::size_t most) {
+  std::vector<Tally> rows;
+  for (const u32 number : journal.leaders(most)) rows.push_back(tally(journal, number));
+  return rows;
+}
+
+// One more than the highest number in use.
+std::size_t arm_limit(const Journal& journal) {
+  std::size_t limit = journal.arms().size();
+  while (limit > 0 && !journal.arms()[limit - 1].in_use) --limit;
+  return limit;
 }
 
 auto trials(const Journal& journal, std::size_t start, std::size_t stop) {
@@ -126,10 +142,12 @@ void bind_queries(py::class_<Journal>& journal_class) {
       .def("event_count", [](const Journal& journal) { return journal.events().size(); })
       .def("trial_count", [](const Journal& journal) { return journal.trials().size(); })
       .def("candidate_count", [](const Journal& journal) { return journal.candidates().size(); })
-      .def("recommend",
-           [](const Journal& journal) {
-             const u32 arm = journal.recommend();
-             return arm == no_arm ? std::nullopt : std::optional(arm);
+      .def("arm_limit", &arm_limit)
+      .def("leaders", &leaders, "most"_a)
+      .def("noise",
+           [](Journal& journal) {
+             const Pooled::Noise noise = journal.noise();
+             return std::tuple(noise.repeats, noise.scatter, noise.span, noise.distinct_means);
            })
       .def(
           "events",

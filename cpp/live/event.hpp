@@ -27,7 +27,7 @@ struct Event {
     record_counts = 12,  // the value is the number of ones, and the detail that of ones and zeros
     // Settings that can change.
     lifetime = 13,  // the value is the seconds after which a pending trial expires
-    budget = 14,    // the detail is the number of trials that will be told in all
+    budget = 14,    // the detail is the number of trials that will be told in all, or 0
   };
 
   Kind kind;

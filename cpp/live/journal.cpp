@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <stdexcept>
+#include <tuple>
 
 namespace manyarms {
 namespace {
@@ -23,6 +24,22 @@ void require_valid(bool holds) {
   if (!holds) throw std::invalid_argument("an event is not valid");
 }
 
+// Two standard errors below the mean, with two guards against a lucky start.
+//
+// A short record may not have met its bad results yet, so one more is counted, `setback` below its
+// mean. And a single result says nothing of the noise, so it counts as the `floor`. That doubt
+// shrinks fourfold with each further result. The intervals would guard against luck too, but they
+// would prefer the most-pulled arm to a clearly better one.
+double merit(const ArmResults& results, double floor, double setback) {
+  const double height = results.mean_score() - floor;
+  const double drop = std::min(setback, height);
+  const double pulls = real(results.count() + 1);
+  const double error =
+      std::hypot(std::sqrt(results.scatter()), drop * std::sqrt((pulls - 1) / pulls)) / pulls;
+  const int repeats = static_cast<int>(std::min<u64>(results.count() - 1, 500));
+  return std::max(height - drop / pulls - 2 * error - std::ldexp(height, -2 * repeats), 0.0);
+}
+
 }  // namespace
 
 void Journal::expire_old(double now) {
@@ -34,7 +51,7 @@ void Journal::expire_old(double now) {
 std::optional<u32> Journal::ask(double now, u64 arms_left, u64 owner) {
   expire_old(now);
   if (told_ + recorded_ >= enough_to_judge) check_resolution();
-  const u32 arm = roster_.choose(budget_ == never ? never : budget_ + recorded_, arms_left);
+  const u32 arm = roster_.choose(budget_ == 0 ? never : budget_ + recorded_, arms_left);
   if (arm == no_arm) return std::nullopt;
   apply({Kind::ask, arm, now, owner});
   return static_cast<u32>(trials_.size() - 1);
@@ -106,9 +123,31 @@ void Journal::follow(const Journal& other, std::size_t stop) {
   }
 }
 
-u32 Journal::recommend() const {
+std::vector<u32> Journal::leaders(std::size_t most) const {
+  if (told_ + recorded_ == 0) return {};
   check_resolution();
-  return roster_.recommend();
+  const u32 chosen = roster_.recommend();
+  if (most == 1 && chosen < arms_.size() && arms_[chosen].running()) return {chosen};
+
+  ArmResults longest;
+  for (const Arm& arm : arms_) {
+    if (arm.running() && arm.results.count() > longest.count()) longest = arm.results;
+  }
+  const double floor = scale_.bounded() ? 0 : pooled_.worst_score();
+  const double setback = longest.mean_score() - longest.worst_score();
+  std::set<std::tuple<bool, double, double, u32>> ranked;  // with signs that put the best first
+  for (u32 number = 0; number < arms_.size(); ++number) {
+    if (!arms_[number].running()) continue;
+    const ArmResults& results = arms_[number].results;
+    const double total = real(results.count()) * (results.mean_score() - floor);
+    const std::tuple rank{number != chosen, -merit(results, floor, setback), -total, number};
+    if (ranked.size() < most || (most > 0 && rank < *ranked.rbegin())) ranked.insert(rank);
+    if (ranked.size() > most) ranked.erase(std::prev(ranked.end()));
+  }
+  std::vector<u32> numbers;
+  numbers.reserve(ranked.size());
+  for (const auto& rank : ranked) numbers.push_back(std::get<3>(rank));
+  return numbers;
 }
 
 const Journal::Trial& Journal::trial(u32 number) const {
@@ -201,6 +240,7 @@ Outcome Journal::add_results(u32 arm, double reward, u64 times) {
   ArmResults& results = arms_[arm].results;
   const double gain = results.add(scale_, reward, times);
   if (times > 0) resolution_.add(scale_, results, reward);
+  pooled_.update(arm, results);
   return {times, gain, results.moments()};
 }
 
@@ -310,6 +350,7 @@ void Journal::abandon(const Event& event, State state) {
 // A player cannot forget results. So if it has had some of `from`, that number is never used again.
 void Journal::join(u32 from, u32 to) {
   const Arm joining = std::exchange(arms_[from], {});
+  pooled_.update(from, {});
   arms_[to].pending += joining.pending;
   for (const u32 number : joining.blank_trials) {
     Trial& record = trials_[number];

@@ -43,6 +43,7 @@ class Journal {
     bool retired = false;
 
     [[nodiscard]] bool known() const { return candidate || results.count() > 0; }
+    [[nodiscard]] bool running() const { return !retired && results.count() > 0; }
   };
 
   Journal(std::unique_ptr<Player> player, const RewardScale& scale)
@@ -68,6 +69,7 @@ class Journal {
   void record_counts(u32 arm, u64 ones, u64 count);
   // Infinity keeps trials pending for ever.
   void set_lifetime(double seconds);
+  // 0 is for no budget.
   void set_budget(u64 trials);
 
   // Applies events of another journal. Those that bring a candidate take the next of `candidates`.
@@ -89,8 +91,10 @@ class Journal {
   [[nodiscard]] u64 owned() const { return owned_; }
   [[nodiscard]] double lifetime() const { return lifetime_; }
   [[nodiscard]] bool rewards_too_small() const { return resolution_.too_coarse(scale_); }
-  // The player's choice of the best arm, or `no_arm`. It throws if the rewards are too small.
-  [[nodiscard]] u32 recommend() const;
+  // Up to `most` of the arms that have results and are not retired: any that the player
+  // recommends, and then the others by merit. It throws if the rewards are too small.
+  [[nodiscard]] std::vector<u32> leaders(std::size_t most) const;
+  Pooled::Noise noise() { return pooled_.noise(); }
 
   // These throw for a number that is not in use.
   [[nodiscard]] const Trial& trial(u32 number) const;
@@ -116,8 +120,9 @@ class Journal {
   Roster roster_;
   RewardScale scale_;
   Resolution resolution_;
+  Pooled pooled_;
   double lifetime_ = infinity;
-  u64 budget_ = never;
+  u64 budget_ = 0;
   std::vector<Event> events_;
   std::vector<Trial> trials_;
   std::vector<Arm> arms_;

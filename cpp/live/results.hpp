@@ -3,6 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "rewards/tally.hpp"
 
@@ -102,6 +106,63 @@ class ArmResults {
   Series scores_;
   double scatter_ = 0;
   GridTally tally_;
+};
+
+// What the results of all arms say together, at a cost that does not grow with their number.
+class Pooled {
+ public:
+  struct Noise {
+    u64 repeats;  // the results beyond each arm's first
+    double scatter;
+    double span;  // of the arms' mean scores
+    std::size_t distinct_means;
+  };
+
+  // Takes an arm's results whenever they have changed.
+  void update(u32 arm, const ArmResults& results) {
+    if (arm >= entries_.size()) entries_.resize(arm + 1);
+    Entry& entry = entries_[arm];
+    repeats_ += repeats(results.count()) - repeats(std::exchange(entry.count, results.count()));
+    scatter_.add(results.scatter() - std::exchange(entry.scatter, results.scatter()));
+    entry.mean = results.mean_score();
+    if (entry.count > 0) worst_score_ = std::min(worst_score_, results.worst_score());
+    if (!std::exchange(entry.stale, true)) stale_.push_back(arm);
+  }
+
+  // The means are put in order only here, so that a search which nobody looks at does not pay.
+  Noise noise() {
+    for (const u32 arm : stale_) {
+      Entry& entry = entries_[arm];
+      if (entry.listed && --means_[*entry.listed] == 0) means_.erase(*entry.listed);
+      entry.listed = entry.count > 0 ? std::optional(entry.mean) : std::nullopt;
+      if (entry.listed) ++means_[entry.mean];
+      entry.stale = false;
+    }
+    stale_.clear();
+    const double span = means_.empty() ? 0 : means_.rbegin()->first - means_.begin()->first;
+    return {repeats_, scatter_.value(), span, means_.size()};
+  }
+
+  // Infinite while there are no results.
+  [[nodiscard]] double worst_score() const { return worst_score_; }
+
+ private:
+  struct Entry {
+    u64 count = 0;
+    double scatter = 0;
+    double mean = 0;
+    std::optional<double> listed;  // its mean as `means_` has it
+    bool stale = false;
+  };
+
+  static u64 repeats(u64 count) { return count > 0 ? count - 1 : 0; }
+
+  std::vector<Entry> entries_;
+  std::vector<u32> stale_;
+  std::map<double, u32> means_;  // with the number of arms that have each
+  AccurateSum scatter_;
+  u64 repeats_ = 0;
+  double worst_score_ = infinity;
 };
 
 // Notices a search whose rewards are too small for its policy to tell apart.

@@ -33,11 +33,16 @@ from manyarms.theory.tail import estimate_beta
 
 if typing.TYPE_CHECKING:
     from manyarms.live.bandit import Bandit
-    from manyarms.live.optimize import optimize
+    from manyarms.live.optimize import optimize, optimize_async
     from manyarms.live.records import Trial
 else:
     # A simulation needs none of the live modules, so they load on first use.
-    _LIVE = {"Bandit": "bandit", "optimize": "optimize", "Trial": "records"}
+    _LIVE = {
+        "Bandit": "bandit",
+        "optimize": "optimize",
+        "optimize_async": "optimize",
+        "Trial": "records",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _LIVE:
@@ -93,6 +98,7 @@ __all__ = [
     "load",
     "lower_bound",
     "optimize",
+    "optimize_async",
     "run_study",
     "simulate",
     "trace",

@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import sys
 import time
 from dataclasses import asdict, dataclass
 from json import dumps
@@ -15,6 +16,7 @@ from manyarms._util import checks
 from manyarms._util.errors import UnknownFact
 from manyarms.cli.candidate_input import CandidateFile, parse_candidate
 from manyarms.cli.flags import numbers
+from manyarms.cli.result_input import parse_results
 from manyarms.config.policies import policies_from
 from manyarms.live.bandit import MAX_BATCH, Bandit, search_of
 from manyarms.live.candidates import encode
@@ -137,7 +139,7 @@ def ask(
 
 def tell(
     file: Path,
-    trial: float,
+    trial: float | None = None,
     reward: Number = None,
     /,
     *,
@@ -146,6 +148,9 @@ def tell(
     json: bool = False,
 ) -> None:
     """Record a trial's reward, attach its candidate, or cancel it.
+
+    With no trial, read results from standard input, and record all or none. Each line has an id and
+    a reward, or is a line that ask printed with a reward after it.
 
     Parameters
     ----------
@@ -162,6 +167,18 @@ def tell(
     json
         Print one JSON document that confirms it.
     """
+    if trial is None:
+        if cancel or candidate is not None or sys.stdin is None or sys.stdin.isatty():
+            raise ValueError(
+                "give a trial's id, or else pipe in lines that have an id and a reward"
+            )
+        # First, since an ask at the head of the pipe may have yet to make the file.
+        results = parse_results(sys.stdin.buffer.read())
+        with _existing(file) as bandit:
+            search_of(bandit).tell(results)
+        if json:
+            _print_json(ids=[number for number, _ in results], done="told")
+        return
     if cancel == (reward is not None or candidate is not None):
         raise ValueError("give a reward, --candidate or both, or else --cancel alone")
     number = checks.count("the trial's id, which comes before the reward,", trial, at_least=0)

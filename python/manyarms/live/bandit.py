@@ -1,20 +1,19 @@
 """Ask and tell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from manyarms._util import checks
 from manyarms._util.files import PathLike
-from manyarms.live import frames, plots
+from manyarms.live import frames, plots, standings
 from manyarms.live.candidates import canonical, encode
 from manyarms.live.journal import Journal
 from manyarms.live.records import Arm, Record, Trial
-from manyarms.live.rewards import checked_counts, checked_reward
+from manyarms.live.rewards import checked_counts, checked_reward, is_batch, paired
 from manyarms.live.search import Search, checked_number, records
 from manyarms.live.settings import checked
 from manyarms.live.source import Candidates
-from manyarms.live.standings import Standings
 from manyarms.policies.anytime import KLAIR
 from manyarms.policies.base import Policy
 
@@ -131,16 +130,44 @@ class Bandit:
         """
         self._search.attach(trial, candidate)
 
-    def tell(self, trial: Trial | int, reward: float) -> None:
-        """Record a trial's result: anything with ``__float__``. True and False are 1 and 0.
+    @overload
+    def tell(self, trial: Trial | int, reward: float) -> None: ...
+    @overload
+    def tell(self, trial: Iterable[Trial | int], reward: Iterable[float]) -> None: ...
+    def tell(self, trial: Any, reward: Any) -> None:
+        """Record the result of a trial, or the results of several.
+
+        Several are one transaction, so a file is written once. If any is refused, none is recorded.
 
         The same reward twice is harmless, and another one is refused. A trial that has expired
         still takes its result, but one that was cancelled does not.
+
+        Parameters
+        ----------
+        trial
+            A `Trial` or its ``id``, or a list, array or other iterable of them.
+        reward
+            Anything with ``__float__``, where True and False are 1 and 0. For several trials, an
+            iterable with the reward of each, in their order.
+
+        Raises
+        ------
+        ValueError
+            If a trial is unknown, was cancelled or has another reward, if a reward is NaN or out of
+            range, or if there are more or fewer rewards than trials.
+        TypeError
+            If a reward is not a number.
+
+        Examples
+        --------
+        >>> bandit = Bandit(candidates=["green", "blue"])
+        >>> trials = bandit.ask(100)
+        >>> bandit.tell(trials, [trial.candidate == "blue" for trial in trials])
+        >>> bandit.best().candidate
+        'blue'
         """
-        search = self._search
-        number, value = search.trial_number(trial), checked_reward(reward, search.settings)
-        with search.store.transaction() as journal:
-            journal.tell(number, value)
+        single = type(trial) is Trial or not is_batch(trial)
+        self._search.tell([(trial, reward)] if single else paired(trial, reward))
 
     def cancel(self, trial: Trial | int) -> None:
         """Take back a trial that has no result, and with it a new arm that has no candidate.
@@ -214,13 +241,15 @@ class Bandit:
             If there are no results, other than those of retired arms, or if the rewards are too
             small to tell apart.
         """
-        if leaders := self._search.standings().leaders(1):
-            return leaders[0]
+        with self._search.store.reading() as journal:
+            if leaders := standings.leaders(journal, 1):
+                return leaders[0]
         raise ValueError("there is no best arm: no results yet, or only those of retired arms")
 
     def arms(self) -> list[Arm]:
         """Every arm, in the order of their numbers."""
-        return self._search.standings(ranked=False).arms()
+        with self._search.store.reading() as journal:
+            return standings.arms(journal)
 
     def history(self) -> list[Record]:
         """Every trial in the order of asking, with its ``state`` and its ``reward``.
@@ -270,18 +299,15 @@ class Bandit:
     def __repr__(self) -> str:
         settings = self._search.settings
         with self._search.store.reading() as journal:
-            try:
-                standings = Standings(journal)
-                table = standings.table()
-            except ValueError as error:  # no arm can be recommended
-                standings, table = Standings(journal, ranked=False), [f"No ranking: {error}"]
+            summary = standings.summary(journal, self._search.source)
+            table = standings.table(journal)
         kind = "rewards" if settings.maximize else "losses"
         if settings.reward_range is not None:
             low, high = settings.reward_range
             kind += f"{' clipped to' if settings.clip else ''} {low:.15g} to {high:.15g}"
         else:
             kind += " with no range"
-        title = f"Bandit: {self.policy!r}, {kind}; {standings.summary()}"
+        title = f"Bandit: {self.policy!r}, {kind}; {summary}"
         return "\n".join([title, *table])
 
 

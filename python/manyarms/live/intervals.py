@@ -6,7 +6,6 @@ independent. docs/live.md gives the formulas.
 
 import math
 import sys
-from collections.abc import Sequence
 
 from manyarms import _core
 from manyarms.live.journal import Tally
@@ -44,17 +43,17 @@ def _room_above(mean: float, variance: float, budget: float) -> float:
 class NormalNoise:
     """For scores with no range and roughly normal noise, whose size is estimated from all arms."""
 
-    def __init__(self, tried: Sequence[Tally]) -> None:
-        self._repeats = sum(arm.pulls - 1 for arm in tried)
-        means = {arm.mean_score for arm in tried}
+    def __init__(self, repeats: int, scatter: float, span: float, distinct_means: int) -> None:
+        """It takes what `Journal.noise` gives."""
+        self._repeats = repeats
         #: How far a single result may be off by noise that no repeat has shown.
-        self._unseen = max(means) - min(means)
-        if (scatter := sum(arm.scatter for arm in tried)) > 0:
-            self._pooled = scatter / self._repeats
+        self._unseen = span
+        if scatter > 0:
+            self._pooled = scatter / repeats
         else:
             # Rewards with few values can repeat by chance. Allow for one more repeat, which differs
             # by the average step between the values that have been seen.
-            self._unseen /= max(len(means) - 1, 1)
+            self._unseen /= max(distinct_means - 1, 1)
             self._pooled = self._unseen**2 / 2 / (self._repeats + 1)
 
     def radius(self, arm: Tally, arms: int) -> float:

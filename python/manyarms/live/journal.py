@@ -12,7 +12,7 @@ from manyarms.simulation.job import root_key
 
 
 class Tally(NamedTuple):
-    """A row of `Journal.arms`."""
+    """A row of `Journal.arms` or `Journal.leaders`."""
 
     arm: int
     pulls: int
@@ -20,7 +20,6 @@ class Tally(NamedTuple):
     mean_score: float
     #: The sum of the scores' squared deviations from their mean.
     scatter: float
-    worst_score: float
     pending: int
     failures: int
     set_aside: bool

@@ -1,9 +1,11 @@
 """The loop of `optimize`: it starts evaluations, and takes what comes of them."""
 
 import contextvars
+import inspect
 import logging
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -15,86 +17,121 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from manyarms._util.errors import explaining_broken_pools
+import numpy as np
+
 from manyarms.live.interrupts import delayed_interrupt
 from manyarms.live.records import Trial
 from manyarms.live.rewards import checked_reward
 from manyarms.live.search import Search
 from manyarms.simulation.progress import Progress
 
-Objective = Callable[[Any], float]
-
 #: The failures in a row after which a search gives up, unless its budget is larger.
 _MOST_FAILURES = 100
 #: For each worker, the trials in a row that may expire before the executor starts them.
 _MOST_UNSTARTED = 10
 #: Seconds between looks for trials that have expired or lost their owners.
-_POLL = 0.1
+POLL = 0.1
 
 _log = logging.getLogger("manyarms")
+
+
+class WrongCall(TypeError):
+    """A function was given to `optimize` that belongs in `optimize_async`, or the reverse."""
 
 
 @dataclass(frozen=True)
 class Plan:
     """The checked arguments of `optimize`."""
 
-    objective: Objective
-    budget: int
+    objective: Callable[[Any], Any]
+    budget: int | None
     executor: Executor | None
     workers: int
     catch: tuple[type[Exception], ...]
     timeout: float
-    #: Takes a trial that has just been told, and says whether to stop.
-    after_result: Callable[[Trial], bool] | None
+    #: Takes a trial that has just been told, and returns what the user's callback does.
+    after_result: Callable[[Trial], object] | None
 
 
 class Loop:
-    """A trial stays in `_out` until it is told or cancelled, so Ctrl-C can come at any line."""
+    """`run` takes turns of `_collect` and `_advance`, which hold all the rules.
 
-    def __init__(self, search: Search, plan: Plan, owner: int) -> None:
+    A trial stays in `_out` until it is told or cancelled, so Ctrl-C can come at any line.
+    """
+
+    def __init__(self, search: Search, plan: Plan, owner: int, progress: Progress) -> None:
         self._search, self._store, self._plan, self._owner = search, search.store, plan, owner
         self._out: dict[int, tuple[Trial, Future[float]]] = {}
         #: Those of `_out` that have not expired. The others' results are still taken.
         self._awaited: set[int] = set()
         # `concurrent.futures.wait` misses a cancelled future, and Ctrl-C can leave its locks held.
         self._ended: SimpleQueue[int] = SimpleQueue()
-        self._deadline = time.monotonic() + plan.timeout
+        self._began = time.monotonic()
         self._next_look = 0.0
         self._failures = self._unstarted = 0
-        self._after_result = plan.after_result
+        #: Whether more evaluations may start.
+        self._going = True
+        #: Seconds for which the next turn may wait for an evaluation to end.
+        self._patience = 0.0
+        #: The first error, which is raised once the running evaluations have ended.
+        self._error: Exception | None = None
         self._executor = plan.executor
         with self._store.reading() as journal:
             if self._executor is None and journal.lifetime() < math.inf:
                 self._executor = _Detached()
+        self._progress = progress
+        self._earlier = min(self._told(), plan.budget - 1) if plan.budget else 0
+        progress.begin(done=self._earlier / (plan.budget or 1))
 
-    @explaining_broken_pools()
-    def run(self, progress: Progress) -> None:
-        budget = self._plan.budget
-        earlier = min(self._told(), budget - 1)
-        progress.begin(done=earlier / budget)
+    def run(self) -> None:
         try:
-            while True:
-                if time.monotonic() >= self._next_look:
-                    self._expire()
-                told = self._told()
-                progress(min((told - earlier) / (budget - earlier), 1.0))
-                going = told < budget and time.monotonic() < self._deadline
-                if not self._ended.empty():
-                    self._collect()
-                elif not going and not self._awaited:
-                    return
-                elif not (going and len(self._awaited) < self._plan.workers and self._start()):
-                    self._collect()  # or wait, while other processes hold the rest of the budget
-        except Exception:
-            self._after_result = None
-            while self._awaited:
-                with suppress(Exception):  # the first error is the one to raise
-                    self._collect()
-                    self._expire()
-            raise
+            while self._unfinished():
+                try:
+                    self._heed(plain("callback", self._collect(self._patience)))
+                    self._advance()
+                except Exception as error:
+                    self._fail(error)
+            if self._error is not None:
+                raise self._error
         finally:
-            with delayed_interrupt():
-                self._let_go()
+            self._let_go()
+
+    def _unfinished(self) -> bool:
+        return self._going or bool(self._awaited) or not self._ended.empty()
+
+    def _heed(self, answer: object) -> None:
+        # Not any true value: a callback that ends in file.write() returns a number.
+        if answer is True or answer is np.True_:
+            self._going = False
+
+    def _fail(self, error: Exception) -> None:
+        self._going = False
+        if self._error is None:
+            self._error = error
+
+    def _advance(self) -> None:
+        """Start an evaluation, if one is due. Other processes may hold the rest of the budget."""
+        self._patience = POLL
+        if time.monotonic() >= self._next_look:
+            self._expire()
+        if self._error is None and self._spent() >= 1:
+            self._going = False
+        room = len(self._awaited) < self._plan.workers and self._ended.empty()
+        if self._going and room and self._start():
+            self._patience = 0.0
+
+    def _spent(self) -> float:
+        """The share of this call's budget or of its time, whichever is more. It is reported too."""
+        told, budget, timeout = self._told(), self._plan.budget, self._plan.timeout
+        if budget is None and timeout == math.inf:
+            self._progress.count(told, "result")
+            return 0
+        elapsed = time.monotonic() - self._began
+        share = 1.0 if elapsed >= timeout else elapsed / timeout
+        if budget is not None:
+            share = max(share, min((told - self._earlier) / (budget - self._earlier), 1.0))
+        self._progress(share)
+        return share
 
     def _told(self) -> int:
         with self._store.reading() as journal:
@@ -108,30 +145,34 @@ class Loop:
             future: Future[float] = Future()
             self._watch(trial, future)
             try:
-                future.set_result(self._plan.objective(trial.candidate))
+                future.set_result(_evaluate(self._plan.objective, trial.candidate))
             except Exception as error:
                 future.set_exception(error)
             return True
-        call = self._plan.objective, trial.candidate, os.urandom(16).hex()
         with delayed_interrupt():
             try:
-                self._watch(trial, self._executor.submit(_evaluate, *call))
+                self._watch(trial, self._submit(self._executor, trial))
             except Exception:
                 with self._store.transaction() as journal:
                     journal.cancel(trial.id, failed=False)
                 raise
         return True
 
+    def _submit(self, executor: Executor, trial: Trial) -> Future[float]:
+        ticket = os.urandom(16).hex()
+        return executor.submit(_evaluate, self._plan.objective, trial.candidate, ticket)
+
     def _watch(self, trial: Trial, future: Future[float]) -> None:
         self._out[trial.id] = trial, future
         self._awaited.add(trial.id)
         future.add_done_callback(lambda _: self._ended.put(trial.id))
 
-    def _collect(self) -> None:
+    def _collect(self, patience: float) -> object:
+        """Take an evaluation that has ended, if there is one, and return the callback's answer."""
         try:
-            number = self._ended.get(timeout=_POLL)  # on Windows, Ctrl-C cannot end a wait
+            number = self._ended.get(timeout=patience)  # on Windows, Ctrl-C cannot end a wait
         except Empty:
-            return
+            return None
         with nullcontext() if self._executor is None else delayed_interrupt():
             (trial, future), awaited = self._out[number], number in self._awaited
             self._awaited.discard(number)
@@ -139,14 +180,15 @@ class Loop:
             del self._out[number]
         if failure is None:
             self._failures = self._unstarted = 0
-            if self._after_result is not None and self._after_result(trial):
-                self._deadline = -math.inf
+            if self._plan.after_result is not None and self._error is None:
+                return self._plan.after_result(trial)
         elif awaited or not future.cancelled():  # or else `_expire` cancelled it
-            if future.cancelled() or not isinstance(failure, self._plan.catch):
+            if _is_no_failure(future) or not isinstance(failure, self._plan.catch):
                 note(failure, f"It came from trial {trial.id}, of arm {trial.arm}.")
                 raise failure
             _log.warning("trial %d, of arm %d, failed: %.200r", trial.id, trial.arm, failure)
             self._count_failure(failure)
+        return None
 
     def _end(self, trial: Trial, future: Future[float]) -> BaseException | None:
         """Tell the trial its result, or else cancel it and return the reason."""
@@ -160,7 +202,7 @@ class Loop:
             else:
                 self._store.keep(trial.id, reward)
                 return None
-        failed = isinstance(error, Exception) and not future.cancelled()
+        failed = isinstance(error, Exception) and not _is_no_failure(future)
         # It is refused if someone else has told it.
         with suppress(ValueError), self._store.transaction() as journal:
             journal.cancel(trial.id, failed)
@@ -168,13 +210,13 @@ class Loop:
 
     def _count_failure(self, error: BaseException) -> None:
         self._failures += 1
-        if self._failures >= max(_MOST_FAILURES, self._plan.budget):
+        if self._failures >= max(_MOST_FAILURES, self._plan.budget or 0):
             note(error, f"The search gave up after {self._failures:,} failures in a row.")
             raise error
 
     def _expire(self) -> None:
         """Let trials expire that are too old or whose owners have ended, and stop awaiting ours."""
-        self._next_look = time.monotonic() + _POLL
+        self._next_look = time.monotonic() + POLL
         with self._store.transaction() as journal:
             journal.expire_old(now := time.time())
             for owner in set(journal.pending().values()) - {0}:
@@ -203,12 +245,15 @@ class Loop:
         return known and future.cancel()
 
     def _let_go(self) -> None:
-        for trial, future in self._out.values():
-            self._cancel(future)
-            future.add_done_callback(partial(self._end_quietly, trial))
-        # Those that are still running, and any that Ctrl-C kept from `_out`.
-        with suppress(Exception), self._store.transaction() as journal:
-            journal.expire_owned(self._owner, failed=False)
+        if self._error is not None and (cut := sys.exception()) and cut is not self._error:
+            cut.__context__ = self._error  # Ctrl-C must not hide the error that was waiting
+        with delayed_interrupt():
+            for trial, future in self._out.values():
+                self._cancel(future)
+                future.add_done_callback(partial(self._end_quietly, trial))
+            # Those that are still running, and any that Ctrl-C kept from `_out`.
+            with suppress(Exception), self._store.transaction() as journal:
+                journal.expire_owned(self._owner, failed=False)
 
     def _end_quietly(self, trial: Trial, future: Future[float]) -> None:
         with suppress(Exception):
@@ -231,9 +276,26 @@ class _Detached(Executor):
         return future
 
 
-def _evaluate(objective: Objective, candidate: Any, ticket: str) -> float:
+def _evaluate(objective: Callable[[Any], Any], candidate: Any, ticket: str = "") -> Any:
     """The ticket keeps Dask from answering a repeated call with the first one's noise."""
-    return objective(candidate)
+    return plain("objective", objective(candidate))
+
+
+def _is_no_failure(future: Future[float]) -> bool:
+    """Whether it ended with no result for a reason that is not its candidate's fault."""
+    return future.cancelled() or isinstance(future.exception(), WrongCall)
+
+
+def plain(name: str, answer: object) -> object:
+    """What a function of the user's returned. Only this shows that a lambda is async."""
+    if inspect.iscoroutine(answer):
+        answer.close()  # or Python would warn that it was never awaited
+        raise needs_async(name)
+    return answer
+
+
+def needs_async(name: str) -> WrongCall:
+    return WrongCall(f"the {name} is async, so use `await optimize_async(...)`, not optimize")
 
 
 def note(error: BaseException, text: str) -> None:

@@ -1,19 +1,20 @@
 """A whole search in one call."""
 
+import inspect
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import ExitStack
-from typing import Any
-
-import numpy as np
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
 from manyarms._util import checks
+from manyarms._util.errors import explaining_broken_pools
 from manyarms._util.files import PathLike
 from manyarms._util.text import counted
 from manyarms.live.bandit import Bandit, bandit_for, search_of
-from manyarms.live.loop import Loop, Objective, Plan, note
+from manyarms.live.loop import Loop, Plan, needs_async, note
 from manyarms.live.records import Record, Trial
 from manyarms.live.search import Search
 from manyarms.live.settings import checked
@@ -22,17 +23,21 @@ from manyarms.policies.base import Policy
 from manyarms.policies.find_best import FindBest
 from manyarms.simulation.progress import Progress, ProgressOption
 
+Callback = Callable[[Bandit, Record], object]
+Catch = type[Exception] | Iterable[type[Exception]]
+_Loop = TypeVar("_Loop", bound=Loop)
+
 
 def optimize(
-    objective: Objective,
+    objective: Callable[[Any], float],
     candidates: Candidates | Bandit,
-    budget: float,
+    budget: float | None = None,
     *,
     executor: Executor | None = None,
     workers: int | None = None,
-    catch: type[Exception] | Iterable[type[Exception]] = (),
+    catch: Catch = (),
     timeout: float | None = None,
-    callback: Callable[[Bandit, Record], object] | None = None,
+    callback: Callback | None = None,
     progress: ProgressOption = None,
     policy: Policy | None = None,
     reward_range: tuple[float, float] | None = None,
@@ -51,12 +56,14 @@ def optimize(
     Parameters
     ----------
     objective
-        Takes a candidate and returns one noisy reward.
+        Takes a candidate and returns one noisy reward. For an async one, use `optimize_async`.
     candidates
         As for `Bandit`. Or a bandit that has candidates, to go on with it.
     budget
         Trials that the bandit was told earlier count towards it, so the same call resumes a
         search, and processes that share a file share the budget. Failed trials do not count.
+        None sets no limit, and needs a ``timeout`` or a ``callback``. The policy then plans for no
+        budget, even if the search had one before.
     executor
         Any `concurrent.futures.Executor`. By default, evaluations run here, one at a time.
     workers
@@ -71,8 +78,9 @@ def optimize(
         Called after each result as ``callback(bandit, record)``. If it returns True, the search
         stops as after ``timeout``.
     progress
-        True draws a bar on stderr, and None does so on a terminal. A function is called with the
-        share of the budget that is spent.
+        True draws a bar on stderr, and None does so on a terminal or in a notebook. A function is
+        called with the share that is spent of the budget or of the ``timeout``, whichever is more.
+        With neither, that is 0 until the end.
     policy
         `FindBest` by default, and a stored search keeps its own. `KLAIR` aims at a high total
         reward instead.
@@ -82,6 +90,22 @@ def optimize(
     reward_range, maximize, clip, storage, rng
         As for `Bandit`.
 
+    Returns
+    -------
+    Bandit
+        The search, whose `~Bandit.best` is the answer.
+
+    Raises
+    ------
+    TypeError
+        If the objective or the callback is async.
+    ValueError
+        If nothing would end the search.
+
+    See Also
+    --------
+    optimize_async : The same for an async objective.
+
     Examples
     --------
     >>> import numpy as np
@@ -90,34 +114,131 @@ def optimize(
     >>> bandit.best().candidate > 0.8
     True
     """
+    workers = _workers(executor, workers)
+    if _is_async(objective) or _is_async(callback):
+        raise needs_async("objective" if _is_async(objective) else "callback")
+    with _prepared(Loop, **locals()) as (bandit, loop), explaining_broken_pools():
+        loop.run()
+    return bandit
+
+
+async def optimize_async(
+    objective: Callable[[Any], Awaitable[float]],
+    candidates: Candidates | Bandit,
+    budget: float | None = None,
+    *,
+    workers: int = 32,
+    catch: Catch = (),
+    timeout: float | None = None,
+    callback: Callback | None = None,
+    progress: ProgressOption = None,
+    policy: Policy | None = None,
+    reward_range: tuple[float, float] | None = None,
+    maximize: bool | None = None,
+    clip: bool | None = None,
+    storage: PathLike | None = None,
+    expire_after: float | None = None,
+    rng: Any = None,
+) -> Bandit:
+    """Look for the best candidate as `optimize` does, with an async objective.
+
+    Each evaluation is a task on the caller's asyncio loop, and none outlives the call. Drawing a
+    candidate and writing to ``storage`` also happen on that loop, and hold it up while they last.
+
+    An error waits for the evaluations that are running. Cancelling the call cancels them and their
+    trials, and waits for them to clean up. Either way every finished result is kept, and the
+    exception has the bandit as its ``bandit`` attribute. `asyncio.timeout` raises another exception
+    in its place, and so does `asyncio.run` after Ctrl-C. The first is then its ``__context__``.
+
+    Parameters
+    ----------
+    objective
+        Takes a candidate, and returns an awaitable that gives one noisy reward.
+    candidates, budget
+        As for `optimize`.
+    workers
+        How many evaluations are awaited at once.
+    callback
+        As for `optimize`, but plain or async. While it is awaited, evaluations run on, and no new
+        one starts.
+    expire_after
+        Seconds after which an evaluation is no longer waited for, and another takes its place. Its
+        result still counts if it comes before the search ends. Its task is cancelled then.
+    catch, timeout, progress, policy, reward_range, maximize, clip, storage, rng
+        As for `optimize`.
+
+    Returns
+    -------
+    Bandit
+        The search, whose `~Bandit.best` is the answer.
+
+    Raises
+    ------
+    TypeError
+        If the objective returns something that cannot be awaited.
+    ValueError
+        If nothing would end the search.
+
+    Examples
+    --------
+    >>> import asyncio
+    >>> async def score(prompt):
+    ...     await asyncio.sleep(0.001)
+    ...     return len(prompt)
+    >>> prompts = ["Answer.", "Think, and then answer.", "Be brief."]
+    >>> asyncio.run(optimize_async(score, prompts, budget=30, workers=4)).best().candidate
+    'Think, and then answer.'
+    """
+    arguments = dict(locals())
+    from manyarms.live.async_loop import AsyncLoop  # asyncio is slow to import
+
+    with _prepared(AsyncLoop, **arguments) as (bandit, loop):
+        await loop.run_async()
+    return bandit
+
+
+@contextmanager
+def _prepared(
+    kind: type[_Loop],
+    *,
+    objective: Callable[[Any], Any],
+    candidates: Candidates | Bandit,
+    budget: float | None,
+    executor: Executor | None = None,
+    workers: int,
+    catch: Catch,
+    timeout: float | None,
+    callback: Callback | None,
+    progress: ProgressOption,
+    storage: PathLike | None,
+    **settings: Any,
+) -> Iterator[tuple[Bandit, _Loop]]:
+    """Check a call's arguments and open its search. An error in the block carries the bandit."""
     if not callable(objective):
         raise TypeError(f"objective must be a function of a candidate, not {objective!r:.60}")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of (bandit, record), not {callback!r:.60}")
+    if _is_async(candidates) or _is_async(progress):
+        raise TypeError("candidates and progress cannot be async functions")
+    if budget is None and timeout is None and callback is None:
+        raise ValueError(
+            "nothing would end this search: give it a budget, a timeout, or a callback that "
+            "returns True"
+        )
 
-    def after_result(trial: Trial) -> bool:
+    def after_result(trial: Trial) -> object:
         assert callback is not None
-        answer = callback(bandit, search.history(trial.id, trial.id + 1)[0])
-        # Not any true value: a callback that ends in file.write() returns a number.
-        return isinstance(answer, bool | np.bool_) and bool(answer)
+        return callback(bandit, search.history(trial.id, trial.id + 1)[0])
 
     plan = Plan(
         objective,
-        checks.count("budget", budget),
+        None if budget is None else checks.count("budget", budget),
         executor,
-        _workers(executor, workers),
+        checks.count("workers", workers),
         _exceptions(catch),
         math.inf if timeout is None else checks.number("timeout", timeout, at_least=0),
         None if callback is None else after_result,
     )
-    settings = {
-        "policy": policy,
-        "reward_range": reward_range,
-        "maximize": maximize,
-        "clip": clip,
-        "expire_after": expire_after,
-        "rng": rng,
-    }
     with Progress(progress, "optimize") as report:
         bandit = _bandit(candidates, storage, settings)
         search = search_of(bandit)
@@ -125,13 +246,20 @@ def optimize(
             with bandit, ExitStack() as this_call:
                 with search.store.transaction() as journal:
                     owner = search.store.new_owner(until=this_call)
-                    journal.set_budget(plan.budget)
-                Loop(search, plan, owner).run(report)
+                    journal.set_budget(plan.budget or 0)
+                yield bandit, kind(search, plan, owner, report)
         except BaseException as error:
             vars(error)["bandit"] = bandit
             note(error, _what_is_kept(search.store.unsaved))
             raise
-    return bandit
+
+
+def _is_async(function: object) -> bool:
+    while isinstance(function, partial):
+        function = function.func
+    return callable(function) and any(
+        map(inspect.iscoroutinefunction, (function, type(function).__call__))
+    )
 
 
 def _bandit(
@@ -165,8 +293,8 @@ def _workers(executor: Executor | None, workers: int | None) -> int:
     if not isinstance(executor, Executor):
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r:.60}")
     if workers is None:
-        workers = getattr(executor, "_max_workers", None) or os.cpu_count() or 1
-    return checks.count("workers", workers)
+        return getattr(executor, "_max_workers", None) or os.cpu_count() or 1
+    return workers
 
 
 def _exceptions(catch: Any) -> tuple[type[Exception], ...]:

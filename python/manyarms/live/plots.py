@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence, Sized
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from manyarms._util.extras import require
+from manyarms.live import standings
 from manyarms.live.intervals import RISK
+from manyarms.live.labels import labels
 from manyarms.live.records import Arm
 from manyarms.live.search import Search
-from manyarms.live.standings import Standings, brief
 from manyarms.results.styles import literal
 
 if TYPE_CHECKING:
@@ -25,7 +27,9 @@ _MOST_DOTS = 3000
 def draw(search: Search, axes: "Sequence[Axes] | None", most: int) -> "Figure":
     if axes is not None and not (isinstance(axes, Sized) and len(axes) == 2):
         raise TypeError("axes must be two matplotlib axes, as from plt.subplots(1, 2)")
-    if not (leaders := search.standings().leaders(most)):
+    with search.store.reading() as journal:
+        leaders = standings.leaders(journal, most)
+    if not leaders:
         raise ValueError("there is nothing to plot: no results yet, or only those of retired arms")
     if axes is None:
         size = (11, max(4, 1 + 0.25 * len(leaders)))
@@ -39,7 +43,15 @@ def draw(search: Search, axes: "Sequence[Axes] | None", most: int) -> "Figure":
         ax.grid(True, color="0.9")
         ax.set_axisbelow(True)
     figure: Any = axes[0].figure
+    figure._repr_mimebundle_ = partial(_leave_pyplot, figure)
     return figure  # type: ignore[no-any-return]
+
+
+def _leave_pyplot(figure: "Figure", **_: object) -> None:
+    """IPython calls this as it shows the figure, which pyplot would show again after the cell."""
+    pyplot = require("matplotlib.pyplot", "plot")
+    if isinstance(figure, pyplot.Figure) and "inline" in pyplot.get_backend():
+        pyplot.close(figure)
 
 
 def _draw_leaders(ax: "Axes", leaders: list[Arm], noun: str) -> None:
@@ -54,11 +66,9 @@ def _draw_leaders(ax: "Axes", leaders: list[Arm], noun: str) -> None:
     for place in places[~finite]:
         ax.axhline(place, color=colours[place], linestyle=":")
     ax.scatter(means, places, c=colours, zorder=3)
-    labels = [
-        literal(f"{arm.arm}: {brief(_rounded(shown), 36)} ({arm.pulls:,})")
-        for arm, shown in zip(leaders, _differences(leaders), strict=True)
-    ]
-    ax.set_yticks(places, labels, fontsize="small")
+    names = zip(leaders, labels(_rounded(_differences(leaders)), 48), strict=True)
+    ticks = [literal(f"{arm.arm}: {name} ({arm.pulls:,})") for arm, name in names]
+    ax.set_yticks(places, ticks, fontsize="small")
     ax.set_ylim(len(leaders) - 0.5, -0.5)
     ax.set(
         title="Leading arms: candidate (results)",
@@ -71,9 +81,8 @@ def _draw_progress(ax: "Axes", search: Search, noun: str) -> None:
     results = [(r.id + 1, r.reward) for r in search.history() if r.reward is not None]
     trials, rewards = np.array(results[:: -(-len(results) // _MOST_DOTS)]).T
     ax.plot(trials, rewards.clip(low, high), ".", color=_RESULTS, markersize=3, label="results")
-    leading = [(now.trials, arm.mean) for now in _retraced(search) for arm in now.leaders(1)]
     ax.step(
-        *zip(*leading, strict=True),
+        *zip(*_retraced(search), strict=True),
         where="post",
         color=_BEST,
         marker="o",
@@ -85,15 +94,15 @@ def _draw_progress(ax: "Axes", search: Search, noun: str) -> None:
     ax.legend(fontsize="small", loc="lower right" if search.settings.maximize else "upper right")
 
 
-def _retraced(search: Search) -> Iterator[Standings]:
-    """The standings at evenly spaced moments of the search, the present last."""
+def _retraced(search: Search) -> Iterator[tuple[int, float | None]]:
+    """The trials so far and the best arm's mean, at evenly spaced moments, the present last."""
     with search.store.reading() as journal:
         events = journal.event_count()
     past = journal.as_of(0)
     for stop in sorted({-(-events * step // _MOMENTS) for step in range(1, _MOMENTS + 1)}):
         past.follow(journal, stop)
         if not past.rewards_too_small():
-            yield Standings(past)
+            yield from ((past.trial_count(), arm.mean) for arm in standings.leaders(past, 1))
 
 
 def _differences(arms: list[Arm]) -> list[object]:

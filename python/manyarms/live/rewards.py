@@ -1,11 +1,13 @@
 """Checks of the results that a search is given."""
 
 import math
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from manyarms._util import checks
+from manyarms._util.text import counted
 from manyarms.live.settings import Settings
 
 #: The limit on rewards with no range, so that the sums of their squares stay finite.
@@ -31,6 +33,27 @@ def checked_reward(reward: Any, settings: Settings) -> float:
             f"reward {number!r} is outside reward_range ({low!r}, {high!r}), and clip is not set"
         )
     return number
+
+
+def is_batch(value: object) -> bool:
+    """Whether it holds several trials or rewards."""
+    several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return several and getattr(value, "ndim", 1) > 0
+
+
+def paired(trials: Iterable[Any], rewards: Any) -> Iterable[tuple[Any, Any]]:
+    if not is_batch(rewards):
+        raise TypeError(f"several trials need a reward each, in a list, not {rewards!r:.60}")
+    # A mapping would give its keys, and a frame the names of its columns.
+    for each in trials, rewards:
+        if isinstance(each, set | frozenset | Mapping) or hasattr(each, "columns"):
+            raise TypeError(f"give trials and rewards in order, not as a {type(each).__name__}")
+    trials, rewards = list(trials), list(rewards)
+    if len(trials) != len(rewards):
+        raise ValueError(
+            f"{counted(len(trials), 'trial')} cannot take {counted(len(rewards), 'reward')}"
+        )
+    return zip(trials, rewards, strict=True)
 
 
 def checked_counts(successes: object, trials: object, settings: Settings) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ from manyarms.live.records import STATES, Record, Trial
 from manyarms.live.rewards import checked_reward
 from manyarms.live.settings import AbsentPolicy, Settings
 from manyarms.live.source import Candidates, Drawn, source_from
-from manyarms.live.standings import Standings
 from manyarms.live.store import MemoryStore, Store
 from manyarms.policies.base import Policy
 
@@ -103,9 +102,18 @@ class Search:
         if isinstance(trial, Trial):
             trial.arm, trial.new, trial.candidate = arm, new, decode(text)
 
-    def standings(self, *, ranked: bool = True) -> Standings:
-        with self.store.reading() as journal:
-            return Standings(journal, ranked=ranked)
+    def tell(self, results: Iterable[tuple[Trial | int, Any]]) -> None:
+        """Tell each trial its reward: all or none. The checks come first, with no lock held."""
+        checked = []
+        for trial, reward in results:
+            number = self.trial_number(trial)
+            try:
+                checked.append((number, checked_reward(reward, self.settings)))
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"trial {number}: {error}") from None
+        with self.store.transaction() as journal:
+            for number, reward in checked:
+                journal.tell(number, reward)
 
     def history(self, start: int = 0, stop: int = _NUMBERS) -> list[Record]:
         with self.store.reading() as journal:

@@ -6,6 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from manyarms.live.candidates import canonical, encode
 from manyarms.live.journal import Journal
 
 Candidates = Iterable[Any] | Callable[[], Any]
+
+#: Counting what is left of a list means reading it, so a longer rest is only bounded.
+_MOST_COUNTED = 10_000
 
 
 class Drawn(NamedTuple):
@@ -45,6 +49,10 @@ class Source(ABC):
                 return first
             self._spares.remove(first)
         return None
+
+    def undrawn(self, journal: Journal) -> tuple[int, bool]:
+        """How many of a list's candidates the search lacks, and False if it may be fewer."""
+        return 0, True
 
     def put_back(self, used: list[Drawn]) -> None:
         """Offer again the candidates of a transaction that may have failed."""
@@ -122,11 +130,24 @@ class _Pool(Source):
                 if self._taken == self._size:
                     return None
                 self._index = self._take()
-            item = self._items[self._index]
-            text = item if self._encoded else encode(item, f"candidates[{self._index}]")
-            self._spares.append(Drawn(text, canonical(text)))
+            self._spares.append(self._read(self._index))
             self._index = None
         return drawn
+
+    def undrawn(self, journal: Journal) -> tuple[int, bool]:
+        waiting = [drawn.key for drawn in self._spares]
+        most = len(waiting) + self._size - self._taken + (self._index is not None)
+        if most <= _MOST_COUNTED + journal.candidate_count() and self._index is None:
+            with suppress(TypeError, ValueError):  # a bad item is for `ask` to report
+                rest = (self._moved.get(place, place) for place in range(self._taken, self._size))
+                keys = {*waiting, *(self._read(index).key for index in rest)}
+                return sum(journal.find(key) is None for key in keys), True
+        return most, False
+
+    def _read(self, index: int) -> Drawn:
+        item = self._items[index]
+        text = item if self._encoded else encode(item, f"candidates[{index}]")
+        return Drawn(text, canonical(text))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         spare = state.pop("_next", None)  # as a pickle of 0.2.0 has it

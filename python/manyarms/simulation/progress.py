@@ -1,4 +1,4 @@
-"""Progress, shown as a bar on a terminal or passed to the user's function."""
+"""Progress, shown as a bar on a terminal or in a notebook, or passed to the user's function."""
 
 import math
 import sys
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from manyarms._util import checks
+from manyarms._util.text import counted
 
 #: Takes the share of the work that is done, from 0 to 1.
 Report = Callable[[float], object]
@@ -16,6 +17,7 @@ ProgressOption = bool | Report | None
 LONG_SECONDS = 3600.0
 TIMING_SECONDS = 3.0
 _BAR_DELAY = 0.3
+_SECONDS_PER_FRAME = 0.1
 _UNITS = (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
 
@@ -36,11 +38,17 @@ def duration(seconds: float) -> str:
     return f"{float(f'{seconds / size:.2g}'):,.0f} {unit}"
 
 
+def _in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
 class Progress:
     """A `Report` that follows the user's ``progress`` option. Use it in a ``with`` block.
 
-    True draws a bar on stderr. None does so on a terminal, once the work proves slow. Both print
-    a line if work at a steady pace will take hours, on a terminal or not.
+    True draws a bar on stderr. None does so on a terminal, once the work proves slow. In a notebook
+    the bar is an output of the cell. Both print a line if work at a steady pace will take hours, on
+    a terminal or not.
     """
 
     def __init__(self, option: ProgressOption, label: str) -> None:
@@ -48,9 +56,13 @@ class Progress:
         self._function: Report = option if callable(option) else ignore
         wanted = not callable(option) and (option is None or checks.flag("progress", option))
         self._may_announce = wanted and sys.stderr is not None
-        self._draws = self._may_announce and (option is not None or sys.stderr.isatty())
+        self._draws = self._may_announce and (
+            option is not None or sys.stderr.isatty() or _in_notebook()
+        )
         self._delay = _BAR_DELAY if option is None else 0
         self._bar: Any = None
+        self._output: Any = None  # the notebook's handle on the bar
+        self._next_frame = 0.0
         self.begin()
 
     def begin(self, done: float = 0) -> None:
@@ -70,7 +82,13 @@ class Progress:
             message = f"at this pace, this run will take about {duration(left)} more"
             print(f"manyarms: {message}; Ctrl-C stops it", file=sys.stderr, flush=True)
         if self._draws and elapsed >= self._delay:
-            self._draw(overall, f"about {duration(left)} left" if left else "")
+            self._draw(overall, f"about {duration(left)} left" if left and share < 1 else "")
+
+    def count(self, done: int, noun: str) -> None:
+        """Report on work whose end is not known. Its share is 0, and the bar shows this count."""
+        self._function(0.0)
+        if self._draws and time.monotonic() - self._started >= self._delay:
+            self._draw(None, counted(done, noun))
 
     def _seconds_left(self, share: float, elapsed: float) -> float:
         """From the work done so far, or 0 unless its pace held while the time doubled twice.
@@ -86,23 +104,36 @@ class Progress:
             self._paced_at, self._pace = elapsed, share / elapsed
         return elapsed * (1 - share) / share if self._steady_doublings >= 2 else 0
 
-    def _draw(self, share: float, left: str) -> None:
+    def _draw(self, share: float | None, words: str) -> None:
+        if (now := time.monotonic()) < self._next_frame and share != 1:
+            return
+        self._next_frame = now + _SECONDS_PER_FRAME
+        state = {"total": None if share is None else 1, "completed": share or 0, "words": words}
         if self._bar is None:
-            from rich import console, progress
+            self._open(state)
+        else:
+            self._bar.update(self._task, **state)
+            if self._output is not None:
+                self._output.update(self._bar)
 
-            self._bar = progress.Progress(
-                progress.TextColumn("{task.description}", markup=False),
-                progress.BarColumn(),
-                progress.TaskProgressColumn("{task.percentage:>5.1f}%"),
-                progress.TimeElapsedColumn(),
-                progress.TextColumn("{task.fields[left]}"),
-                console=console.Console(stderr=True),
-                transient=sys.stderr.isatty(),
-                redirect_stdout=False,
-            )
-            self._task = self._bar.add_task(self._label, total=1, completed=share, left=left)
+    def _open(self, state: dict[str, Any]) -> None:
+        from rich import console, progress
+
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn("{task.percentage:>5.1f}%"),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.fields[words]}"),
+            console=console.Console(stderr=True, force_jupyter=False),
+            transient=sys.stderr.isatty(),
+            redirect_stdout=False,
+        )
+        self._task = self._bar.add_task(self._label, **state)
+        if _in_notebook():  # where rich's own live display would need ipywidgets
+            self._output = sys.modules["IPython"].display.display(self._bar, display_id=True)
+        else:
             self._bar.start()
-        self._bar.update(self._task, completed=share, left=left if share < 1 else "")
 
     def __enter__(self) -> Self:
         return self
@@ -112,5 +143,5 @@ class Progress:
             if error is None:
                 self(1.0)
         finally:
-            if self._bar is not None:
+            if self._bar is not None and self._output is None:
                 self._bar.stop()
