@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -212,3 +213,55 @@ def test_a_large_file_of_candidates(report, tmp_path):
         f"bare ask (target: 1.25), and {first:.2f} times when it makes the search"
     )
     assert later <= 1.25
+
+
+def test_a_batch_of_results_in_a_file(report, tmp_path):
+    """Both write to the same search, whose trials were all asked for beforehand."""
+    bandit, rounds = ma.Bandit(candidates=candidates(), storage=tmp_path / "search.db"), 9
+    trials, rng = iter(bandit.ask(rounds * 2010)), random.Random(1)
+    rewards = [rng.random() for _ in range(2000)]
+    times = in_turns(
+        rounds,
+        batch=lambda: bandit.tell(itertools.islice(trials, 2000), rewards),
+        singly=lambda: [bandit.tell(next(trials), reward) for reward in rewards[:10]],
+    )
+    ratio = times["batch"] / times["singly"]
+    report(
+        f"In a file, a tell of 2,000 results takes {times['batch'] * 1e3:.1f} ms, {ratio:.2f} "
+        "times ten single tells (target: 1.5)"
+    )
+    assert ma.Bandit(storage=tmp_path / "search.db").pending() == []
+    assert ratio <= 1.5
+
+
+@pytest.mark.parametrize("threads", [4, 0])
+@pytest.mark.parametrize("budget", [4000, 40_000])
+@pytest.mark.parametrize("noisy", [True, False])
+def test_a_callback_that_looks_at_the_best_arm(report, noisy, budget, threads):
+    """The manual's objective and callback, with a threshold that never stops the search."""
+
+    def search(callback):
+        rng = random.Random(1)
+
+        def evaluate(candidate):
+            mean = 1 - abs(candidate["rate"] - 0.3)
+            return rng.random() < mean if noisy else mean
+
+        def draw():
+            return {"rate": rng.random()}
+
+        with ThreadPoolExecutor(threads) if threads else contextlib.nullcontext() as pool:
+            bandit = ma.optimize(evaluate, draw, budget, executor=pool, callback=callback, rng=1)
+        with search_of(bandit).store.reading() as journal:
+            assert journal.told_count() == budget
+
+    def look(bandit, record):
+        return record.id > 100 and bandit.best().interval[0] > 2
+
+    times = in_turns(3, plain=lambda: search(None), looking=lambda: search(look))
+    ratio = times["looking"] / times["plain"]
+    report(
+        f"A budget of {budget:,}, {'0/1 rewards' if noisy else 'no noise'}, {threads} threads: a "
+        f"best() callback takes {ratio:.2f} times the {times['plain']:.2f} s without (target: 2)"
+    )
+    assert ratio <= 2
