@@ -30,7 +30,7 @@ _MOST_FAILURES = 100
 #: For each worker, the trials in a row that may expire before the executor starts them.
 _MOST_UNSTARTED = 10
 #: Seconds between looks for trials that have expired or lost their owners.
-POLL = 0.1
+_POLL = 0.1
 
 _log = logging.getLogger("manyarms")
 
@@ -111,7 +111,7 @@ class Loop:
 
     def _advance(self) -> None:
         """Start an evaluation, if one is due. Other processes may hold the rest of the budget."""
-        self._patience = POLL
+        self._patience = _POLL
         if time.monotonic() >= self._next_look:
             self._expire()
         if self._error is None and self._spent() >= 1:
@@ -216,7 +216,7 @@ class Loop:
 
     def _expire(self) -> None:
         """Let trials expire that are too old or whose owners have ended, and stop awaiting ours."""
-        self._next_look = time.monotonic() + POLL
+        self._next_look = time.monotonic() + _POLL
         with self._store.transaction() as journal:
             journal.expire_old(now := time.time())
             for owner in set(journal.pending().values()) - {0}:
