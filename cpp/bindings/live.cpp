@@ -9,6 +9,7 @@
 #include "bindings/bindings.hpp"
 #include "contracts/policy.hpp"
 #include "live/journal.hpp"
+#include "live/margin.hpp"
 
 namespace manyarms {
 namespace {
@@ -17,7 +18,7 @@ static_assert(sizeof(Event) == 24 && std::endian::native == std::endian::little,
               "files hold events as they lie in memory");
 
 using Candidate = std::optional<std::string_view>;
-using Asked = std::tuple<u32, u32, bool, Candidate>;
+using Asked = std::tuple<u32, u32, bool, Candidate, std::optional<u32>>;
 
 template <class T>
 std::span<const T> slice(const std::vector<T>& items, std::size_t start,
@@ -34,7 +35,12 @@ Candidate candidate(const Journal& journal, u32 arm) {
 Asked asked(const Journal& journal, u32 number) {
   const Journal::Trial& trial = journal.trial(number);
   return {number, trial.arm, trial.made_arm,
-          trial.took_arm_back ? std::nullopt : candidate(journal, trial.arm)};
+          trial.took_arm_back ? std::nullopt : candidate(journal, trial.arm),
+          journal.example(trial)};
+}
+
+std::optional<Asked> asked_if_any(const Journal& journal, std::optional<u32> number) {
+  return number ? std::optional(asked(journal, *number)) : std::nullopt;
 }
 
 void replay(Journal& journal, std::string_view bytes, const std::vector<std::string>& candidates) {
@@ -44,14 +50,15 @@ void replay(Journal& journal, std::string_view bytes, const std::vector<std::str
 }
 
 using Tally =
-    std::tuple<u32, u64, double, double, double, u32, u32, bool, bool, std::optional<u32>>;
+    std::tuple<u32, u64, double, double, double, u32, u32, bool, bool, bool, std::optional<u32>>;
 
 Tally tally(const Journal& journal, u32 number) {
   const Journal::Arm& arm = journal.arms()[number];
   const ArmResults& results = arm.results;
   return std::tuple(number, results.count(), results.mean_reward(), results.mean_score(),
                     results.scatter(), arm.pending, journal.roster().failures(number),
-                    journal.roster().set_aside(number), arm.retired, arm.candidate);
+                    journal.roster().set_aside(number), journal.roster().broken(number),
+                    arm.retired, arm.candidate);
 }
 
 // The lists are made in C++ first, since making a Python object can run any Python code.
@@ -77,11 +84,14 @@ std::size_t arm_limit(const Journal& journal) {
 }
 
 auto trials(const Journal& journal, std::size_t start, std::size_t stop) {
-  std::vector<std::tuple<u32, bool, std::optional<u32>, int, double, u64, double>> rows;
+  std::vector<
+      std::tuple<u32, bool, std::optional<u32>, int, double, u64, double, std::optional<u32>>>
+      rows;
   for (const Journal::Trial& trial : slice(journal.trials(), start, stop)) {
     rows.emplace_back(trial.arm, trial.made_arm,
                       trial.took_arm_back ? std::nullopt : journal.arms()[trial.arm].candidate,
-                      static_cast<int>(trial.state), trial.reward, trial.count, trial.began);
+                      static_cast<int>(trial.state), trial.reward, trial.count, trial.began,
+                      journal.example(trial));
   }
   return rows;
 }
@@ -98,12 +108,18 @@ void bind_changes(py::class_<Journal>& journal_class) {
   journal_class
       .def(
           "ask",
-          [](Journal& journal, double now, std::optional<u64> arms_left,
-             u64 owner) -> std::optional<Asked> {
-            const std::optional<u32> number = journal.ask(now, arms_left.value_or(never), owner);
-            return number ? std::optional(asked(journal, *number)) : std::nullopt;
+          [](Journal& journal, double now, std::optional<u64> arms_left, u64 owner,
+             std::optional<double> tolerance) {
+            return asked_if_any(journal,
+                                journal.ask(now, arms_left.value_or(never), owner, tolerance));
           },
-          "now"_a, "arms_left"_a, "owner"_a)
+          "now"_a, "arms_left"_a, "owner"_a, "tolerance"_a)
+      .def(
+          "ask_confirming",
+          [](Journal& journal, double now, u64 count, u64 owner) {
+            return asked_if_any(journal, journal.ask_confirming(now, count, owner));
+          },
+          "now"_a, "count"_a, "owner"_a)
       .def(
           "ask_new",
           [](Journal& journal, double now, const std::optional<std::string>& text, u64 owner) {
@@ -144,6 +160,20 @@ void bind_queries(py::class_<Journal>& journal_class) {
       .def("candidate_count", [](const Journal& journal) { return journal.candidates().size(); })
       .def("arm_limit", &arm_limit)
       .def("leaders", &leaders, "most"_a)
+      .def("margin", [](const Journal& journal) { return Margin(journal).value(); })
+      .def(
+          "unsettled",
+          [](const Journal& journal, double tolerance, u32 start) {
+            return Margin(journal).unsettled(tolerance, start);
+          },
+          "tolerance"_a, "start"_a)
+      .def(
+          "confirming_rewards",
+          [](const Journal& journal, u32 arm) {
+            const auto& chosen = journal.confirmation();
+            return chosen && chosen->arm == arm ? std::optional(chosen->rewards) : std::nullopt;
+          },
+          "arm"_a)
       .def("noise",
            [](Journal& journal) {
              const Pooled::Noise noise = journal.noise();
@@ -170,12 +200,14 @@ void bind_live(py::module_& module) {
   module.attr("EVENT_BYTES") = sizeof(Event);
   py::class_<Journal> journal_class(module, "Journal");
   journal_class.def(
-      py::init([](const Policy& policy, const Key& key, double low, double high, bool maximize) {
+      py::init([](const Policy* policy, const Key& key, double low, double high, bool maximize,
+                  u32 examples) {
         const RewardScale scale{low, high, maximize};
-        return std::make_unique<Journal>(policy.player({.key = key, .bounded = scale.bounded()}),
-                                         scale);
+        auto player =
+            policy != nullptr ? policy->player({.key = key, .bounded = scale.bounded()}) : nullptr;
+        return std::make_unique<Journal>(std::move(player), scale, examples, key);
       }),
-      "policy"_a, "key"_a, "low"_a, "high"_a, "maximize"_a, py::keep_alive<1, 2>());
+      "policy"_a, "key"_a, "low"_a, "high"_a, "maximize"_a, "examples"_a, py::keep_alive<1, 2>());
   bind_changes(journal_class);
   bind_queries(journal_class);
 }

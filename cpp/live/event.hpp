@@ -28,6 +28,12 @@ struct Event {
     // Settings that can change.
     lifetime = 13,  // the value is the seconds after which a pending trial expires
     budget = 14,    // the detail is the number of trials that will be told in all, or 0
+    // The subject is the trial that has just begun, and the detail its place in the order of the
+    // examples.
+    example = 15,
+    // The subject is an arm. With a detail of 1 it is chosen, and the trials that follow confirm
+    // it. With 0 the search goes on.
+    confirm = 16,
   };
 
   Kind kind;

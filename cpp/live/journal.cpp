@@ -6,6 +6,9 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "live/margin.hpp"
+#include "live/race.hpp"
+
 namespace manyarms {
 namespace {
 
@@ -42,25 +45,68 @@ double merit(const ArmResults& results, double floor, double setback) {
 
 }  // namespace
 
+Journal::Journal(std::unique_ptr<Player> player, const RewardScale& scale, u32 examples,
+                 const Key& key)
+    : sheet_(examples > 0 ? std::make_unique<Sheet>(examples) : nullptr),
+      dealer_(examples, key),
+      roster_(sheet_ && !player ? std::make_unique<Race>(*sheet_) : std::move(player)),
+      scale_(scale) {}
+
 void Journal::expire_old(double now) {
   while (!by_age_.empty() && now - by_age_.begin()->first >= lifetime_) {
     expire(by_age_.begin()->second, true);
   }
 }
 
-std::optional<u32> Journal::ask(double now, u64 arms_left, u64 owner) {
+std::optional<u32> Journal::ask(double now, u64 arms_left, u64 owner,
+                                std::optional<double> tolerance) {
   expire_old(now);
   if (told_ + recorded_ >= enough_to_judge) check_resolution();
-  const u32 arm = roster_.choose(budget_ == 0 ? never : budget_ + recorded_, arms_left);
+  const u64 horizon = budget_ == 0 ? never : budget_ + recorded_;
+  u32 arm = roster_.choose(horizon, arms_left);
+  // An overdue trial may only be slow, so its example is paid for again only when no other is left.
+  // Those that have an owner end with it.
+  for (auto next = pending_.begin();
+       sheet_ && arm == no_arm && arms_left == 0 && next != pending_.end();) {
+    const auto [number, holder] = *next++;
+    if (holder != 0 || !roster_.overdue(number)) continue;
+    expire(number, false);
+    arm = roster_.choose(horizon, 0);
+  }
+  if (arm != no_arm && tolerance) {
+    arm = Margin(*this).steer(arm, *tolerance, arms_left > 0 && arms_left != never);
+  }
   if (arm == no_arm) return std::nullopt;
-  apply({Kind::ask, arm, now, owner});
-  return static_cast<u32>(trials_.size() - 1);
+  resume_search();
+  return start({Kind::ask, arm, now, owner});
 }
 
 u32 Journal::ask_new(double now, const std::optional<std::string>& candidate, u64 owner) {
-  apply({candidate ? Kind::ask_drawn : Kind::ask_blank, next_arm(), now, owner},
-        candidate ? &*candidate : nullptr);
-  return static_cast<u32>(trials_.size() - 1);
+  resume_search();
+  return start({candidate ? Kind::ask_drawn : Kind::ask_blank, next_arm(), now, owner},
+               candidate ? &*candidate : nullptr);
+}
+
+std::optional<u32> Journal::ask_confirming(double now, u64 count, u64 owner) {
+  const std::vector<u32> best = leaders(1);
+  if (best.empty()) return std::nullopt;
+  const u32 arm = best.front();
+  if (!confirmation_ || confirmation_->arm != arm) apply({Kind::confirm, arm, 0, 1});
+  const bool enough =
+      confirmation_ && confirmation_->rewards.size() + confirmation_->pending >= count;
+  if (enough || (sheet_ && dealer_.spent(arm))) return std::nullopt;
+  return start({Kind::ask, arm, now, owner});
+}
+
+u32 Journal::start(const Event& event, const std::string* candidate) {
+  apply(event, candidate);
+  const auto number = static_cast<u32>(trials_.size() - 1);
+  if (sheet_) apply({Kind::example, number, 0, dealer_.next(event.subject)});
+  return number;
+}
+
+void Journal::resume_search() {
+  if (confirmation_) apply({Kind::confirm, confirmation_->arm});
 }
 
 u32 Journal::add(const std::string& candidate) {
@@ -126,7 +172,9 @@ void Journal::follow(const Journal& other, std::size_t stop) {
 std::vector<u32> Journal::leaders(std::size_t most) const {
   if (told_ + recorded_ == 0) return {};
   check_resolution();
-  const u32 chosen = roster_.recommend();
+  const bool confirming = confirmation_ && arms_[confirmation_->arm].running();
+  u32 chosen = confirming ? confirmation_->arm : roster_.recommend();
+  if (chosen == no_arm && sheet_) chosen = sheet_->leader();
   if (most == 1 && chosen < arms_.size() && arms_[chosen].running()) return {chosen};
 
   ArmResults longest;
@@ -140,7 +188,9 @@ std::vector<u32> Journal::leaders(std::size_t most) const {
     if (!arms_[number].running()) continue;
     const ArmResults& results = arms_[number].results;
     const double total = real(results.count()) * (results.mean_score() - floor);
-    const std::tuple rank{number != chosen, -merit(results, floor, setback), -total, number};
+    // Means over different examples cannot be compared, but better arms are given more of them.
+    const double worth = sheet_ ? real(results.count()) : merit(results, floor, setback);
+    const std::tuple rank{number != chosen, -worth, -total, number};
     if (ranked.size() < most || (most > 0 && rank < *ranked.rbegin())) ranked.insert(rank);
     if (ranked.size() > most) ranked.erase(std::prev(ranked.end()));
   }
@@ -148,6 +198,10 @@ std::vector<u32> Journal::leaders(std::size_t most) const {
   numbers.reserve(ranked.size());
   for (const auto& rank : ranked) numbers.push_back(std::get<3>(rank));
   return numbers;
+}
+
+std::optional<u32> Journal::example(const Trial& trial) const {
+  return trial.place ? std::optional(dealer_.example(*trial.place)) : std::nullopt;
 }
 
 const Journal::Trial& Journal::trial(u32 number) const {
@@ -162,8 +216,16 @@ const Journal::Arm& Journal::arm(u32 number) const {
 
 void Journal::check(const Event& event) const {
   const u32 number = event.subject;
-  require_valid(event.kind >= Kind::ask && event.kind <= Kind::budget && !std::isnan(event.value));
+  require_valid(event.kind >= Kind::ask && event.kind <= Kind::confirm && !std::isnan(event.value));
   const bool records = event.kind == Kind::record || event.kind == Kind::record_counts;
+  if (records && sheet_) {
+    throw std::invalid_argument(
+        "a search with examples takes only the results that it asks for, since it needs them in "
+        "its own order");
+  }
+  // A trial's example comes directly after its beginning.
+  require_valid((event.kind == Kind::example) ==
+                (sheet_ && !trials_.empty() && !trials_.back().place));
   if ((event.kind <= Kind::add || records) &&
       std::max(trials_.size(), arms_.size()) >= most_trials) {
     throw std::invalid_argument("a search holds at most 4,000,000,000 trials and as many arms");
@@ -196,6 +258,13 @@ void Journal::check(const Event& event) const {
       break;
     case Kind::budget:
       require_valid(event.detail <= u64{1} << 53);
+      break;
+    case Kind::example:
+      require_valid(number + 1 == trials_.size() && event.detail < sheet_->examples() &&
+                    event.detail <= dealer_.reached(trials_.back().arm));
+      break;
+    case Kind::confirm:
+      require_valid(arm(number).results.count() > 0);
       break;
     default:
       check_answer(event);
@@ -256,6 +325,7 @@ void Journal::apply(const Event& event, const std::string* candidate) {
       break;
     case Kind::retire:
       arms_[number].retired = true;
+      if (sheet_) sheet_->retire(number);
       roster_.retire(number);
       break;
     case Kind::tell:
@@ -281,6 +351,14 @@ void Journal::apply(const Event& event, const std::string* candidate) {
     case Kind::budget:
       budget_ = event.detail;
       break;
+    case Kind::example:
+      trials_[number].place = static_cast<u32>(event.detail);
+      claim(number);
+      break;
+    case Kind::confirm:
+      confirmation_.reset();
+      if (event.detail != 0) confirmation_ = {number, static_cast<u32>(trials_.size())};
+      break;
     case Kind::add:
     case Kind::attach:
       break;
@@ -296,7 +374,9 @@ void Journal::apply(const Event& event, const std::string* candidate) {
 
 void Journal::begin(const Event& event) {
   const auto number = static_cast<u32>(trials_.size());
-  trials_.push_back({event.value, 0, 0, event.subject, State::pending, event.kind != Kind::ask});
+  trials_.push_back(
+      {event.value, 0, 0, event.subject, State::pending, std::nullopt, event.kind != Kind::ask});
+  if (confirmation_ && confirms(number)) ++confirmation_->pending;
   pending_.emplace_hint(pending_.end(), number, event.detail);
   if (event.detail != 0) ++owned_;
   if (lifetime_ < infinity) by_age_.emplace(event.value, number);
@@ -307,14 +387,42 @@ void Journal::begin(const Event& event) {
   roster_.begin(event.subject);
 }
 
+void Journal::claim(u32 number) {
+  const Trial& record = trials_[number];
+  if (!record.place) return;
+  dealer_.claim(record.arm, *record.place);
+  roster_.set_spent(record.arm, dealer_.spent(record.arm));
+}
+
+bool Journal::confirms(u32 number) const {
+  return confirmation_ && number >= confirmation_->first_trial &&
+         trials_[number].arm == confirmation_->arm;
+}
+
 void Journal::finish(u32 number, double reward) {
   Trial& record = trials_[number];
+  const bool late = record.state == State::expired;
   leave(number, State::told);
   record.reward = reward;
   record.count = 1;
   ++told_;
   enter(record.arm);  // it may have left when the trial expired
-  roster_.finish(number, add_results(record.arm, reward, 1));
+  if (const std::optional<Outcome> outcome = take_result(record)) {
+    if (confirmation_ && confirms(number)) confirmation_->rewards.push_back(scale_.clip(reward));
+    roster_.finish(number, *outcome);
+  } else {
+    roster_.drop(number, false);
+  }
+  if (late) claim(number);
+}
+
+// An arm can meet an example twice if a result comes late, or with a merge. Only the first counts.
+std::optional<Outcome> Journal::take_result(const Trial& record) {
+  if (record.place) {
+    if (sheet_->has(record.arm, *record.place)) return std::nullopt;
+    sheet_->write(record.arm, *record.place, scale_.score(record.reward));
+  }
+  return add_results(record.arm, record.reward, 1);
 }
 
 void Journal::take_record(const Event& event) {
@@ -337,7 +445,12 @@ void Journal::take_record(const Event& event) {
 // for as long as a late answer could bring it back.
 void Journal::abandon(const Event& event, State state) {
   Trial& record = trials_[event.subject];
-  roster_.drop(event.subject, event.detail != 0 && record.state == State::pending);
+  const bool was_pending = record.state == State::pending;
+  roster_.drop(event.subject, event.detail != 0 && was_pending);
+  if (record.place && was_pending) {
+    dealer_.release(record.arm, *record.place, event.detail != 0);
+    roster_.set_spent(record.arm, dealer_.spent(record.arm));
+  }
   leave(event.subject, state);
   Arm& arm = arms_[record.arm];
   arm.in_use = arm.known();
@@ -351,13 +464,16 @@ void Journal::abandon(const Event& event, State state) {
 void Journal::join(u32 from, u32 to) {
   const Arm joining = std::exchange(arms_[from], {});
   pooled_.update(from, {});
+  if (sheet_ && joining.known()) sheet_->retire(from);
   arms_[to].pending += joining.pending;
   for (const u32 number : joining.blank_trials) {
     Trial& record = trials_[number];
     record.arm = to;
     record.made_arm = false;
     roster_.move(number, to);
-    if (record.state == State::told) roster_.inherit(to, add_results(to, record.reward, 1));
+    if (record.state == State::pending || record.state == State::told) claim(number);
+    if (record.state != State::told) continue;
+    if (const std::optional<Outcome> outcome = take_result(record)) roster_.inherit(to, *outcome);
   }
   if (joining.known()) {
     roster_.retire(from);
@@ -371,6 +487,7 @@ void Journal::leave(u32 number, State state) {
   Trial& record = trials_[number];
   if (record.state == State::pending) {
     --arms_[record.arm].pending;
+    if (confirmation_ && confirms(number)) --confirmation_->pending;
     if (pending_.extract(number).mapped() != 0) --owned_;
     by_age_.erase({record.began, number});
   }
@@ -385,6 +502,7 @@ void Journal::enter(u32 arm) {
 void Journal::take_back(u32 arm) {
   arms_[arm] = {};
   free_.insert(arm);
+  dealer_.forget(arm);
   roster_.forget(arm);
 }
 

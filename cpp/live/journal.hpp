@@ -14,9 +14,11 @@
 #include <utility>
 #include <vector>
 
+#include "live/dealer.hpp"
 #include "live/event.hpp"
 #include "live/results.hpp"
 #include "live/roster.hpp"
+#include "live/sheet.hpp"
 
 namespace manyarms {
 
@@ -30,6 +32,7 @@ class Journal {
     u64 count;      // of its results
     u32 arm;
     State state;
+    std::optional<u32> place{};  // of its example, in their order
     bool made_arm = false;
     bool took_arm_back = false;  // so that its number may now be another arm's
   };
@@ -46,14 +49,28 @@ class Journal {
     [[nodiscard]] bool running() const { return !retired && results.count() > 0; }
   };
 
-  Journal(std::unique_ptr<Player> player, const RewardScale& scale)
-      : roster_(std::move(player)), scale_(scale) {}
+  // The trials of an arm after it was chosen, whose results are free of the luck of that choice.
+  struct Confirmation {
+    u32 arm;
+    u32 first_trial;
+    u32 pending = 0;
+    std::vector<double> rewards{};
+  };
+
+  // With a number of `examples`, the key shuffles them, and a null player stands for a Race.
+  Journal(std::unique_ptr<Player> player, const RewardScale& scale, u32 examples = 0,
+          const Key& key = {});
 
   // Lets the trials expire that have outlived their lifetime.
   void expire_old(double now);
   // Begins a trial of a known arm. There is none if a new arm is due or, when `arms_left` is 0, if
   // no arm is on offer. `owner` is any number by which the caller knows who holds the trial.
-  std::optional<u32> ask(double now, u64 arms_left = never, u64 owner = 0);
+  // With a `tolerance`, in scores, no trial goes where the Margin is already within it.
+  std::optional<u32> ask(double now, u64 arms_left = never, u64 owner = 0,
+                         std::optional<double> tolerance = std::nullopt);
+  // Chooses the best arm, unless one is chosen, and begins a trial of it if it has had fewer than
+  // `count` since. The next trial of any other kind undoes the choice.
+  std::optional<u32> ask_confirming(double now, u64 count, u64 owner);
   u32 ask_new(double now, const std::optional<std::string>& candidate, u64 owner = 0);
   u32 add(const std::string& candidate);
   void retire(u32 arm);
@@ -86,13 +103,20 @@ class Journal {
   // The pending trials, with their owners.
   [[nodiscard]] const std::map<u32, u64>& pending() const { return pending_; }
   [[nodiscard]] const Roster& roster() const { return roster_; }
+  // Null unless the search has examples.
+  [[nodiscard]] const Sheet* sheet() const { return sheet_.get(); }
+  [[nodiscard]] std::optional<u32> example(const Trial& trial) const;
+  [[nodiscard]] const std::optional<Confirmation>& confirmation() const { return confirmation_; }
+  // From the worst score of all to the best.
+  [[nodiscard]] double span() const { return pooled_.best_score() - pooled_.worst_score(); }
   [[nodiscard]] u64 told() const { return told_; }
   // The pending trials that have an owner.
   [[nodiscard]] u64 owned() const { return owned_; }
   [[nodiscard]] double lifetime() const { return lifetime_; }
   [[nodiscard]] bool rewards_too_small() const { return resolution_.too_coarse(scale_); }
-  // Up to `most` of the arms that have results and are not retired: any that the player
-  // recommends, and then the others by merit. It throws if the rewards are too small.
+  // Up to `most` of the arms that have results and are not retired: any that is chosen,
+  // recommended or leads on the examples, and then the others by merit. It throws if the rewards
+  // are too small.
   [[nodiscard]] std::vector<u32> leaders(std::size_t most) const;
   Pooled::Noise noise() { return pooled_.noise(); }
 
@@ -107,8 +131,13 @@ class Journal {
   void check_resolution() const;
   Outcome add_results(u32 arm, double reward, u64 times);
   void apply(const Event& event, const std::string* candidate = nullptr);
+  u32 start(const Event& event, const std::string* candidate = nullptr);
+  void resume_search();
   void begin(const Event& event);
+  void claim(u32 number);
+  [[nodiscard]] bool confirms(u32 number) const;
   void finish(u32 number, double reward);
+  std::optional<Outcome> take_result(const Trial& record);
   void take_record(const Event& event);
   void abandon(const Event& event, State state);
   void join(u32 from, u32 to);
@@ -117,10 +146,13 @@ class Journal {
   void take_back(u32 arm);
   [[nodiscard]] u32 next_arm() const;
 
+  std::unique_ptr<Sheet> sheet_;  // a Race points to it
+  Dealer dealer_;
   Roster roster_;
   RewardScale scale_;
   Resolution resolution_;
   Pooled pooled_;
+  std::optional<Confirmation> confirmation_;
   double lifetime_ = infinity;
   u64 budget_ = 0;
   std::vector<Event> events_;

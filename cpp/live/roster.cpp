@@ -36,9 +36,11 @@ u32 Roster::choose(u64 horizon, u64 arms_left) {
   if (!waiting_.empty()) return *waiting_.begin();
   if (arms_left > 0) return no_arm;
   // With nothing else to try, a failing arm is better than none: the fault may have passed.
-  if (!resting_.empty()) return std::get<2>(*resting_.begin());
+  for (const auto& [back_at, last_news, resting] : resting_) {
+    if (!seats_[resting].spent) return resting;
+  }
   const auto found = std::ranges::find_if(
-      seats_, [](const Seat& seat) { return seat.on_probation() && !seat.retired; });
+      seats_, [](const Seat& seat) { return seat.on_probation() && !seat.retired && !seat.spent; });
   return found == seats_.end() ? no_arm : static_cast<u32>(found - seats_.begin());
 }
 
@@ -117,6 +119,10 @@ void Roster::retire(u32 arm) {
   update_offer(arm);
 }
 
+void Roster::set_spent(u32 arm, bool spent) {
+  if (std::exchange(seats_[arm].spent, spent) != spent) update_offer(arm);
+}
+
 void Roster::enter(u32 arm) {
   if (arm < seats_.size() && state(arm).in_play) return;
   if (arm == seats_.size()) seats_.emplace_back();
@@ -145,7 +151,7 @@ void Roster::credit(u32 arm, const Outcome& outcome) {
   Seat& seat = seats_[arm];
   seat.longest_streak = std::max(seat.longest_streak, std::exchange(seat.streak, 0));
   seat.last_news = trials();
-  seat.silent = false;
+  seat.silent = seat.broken = false;
   update_offer(arm);
 }
 
@@ -158,6 +164,7 @@ bool Roster::fail(u32 trial) {
   end_rest(arm);
   seat.last_news = trials();
   if (!seat.set_aside()) seat.aside_since = results_;
+  seat.broken = results_ - seat.aside_since >= least_rest;
   ++seat.streak;
   if (seat.set_aside() && !seat.retired) {
     // Rests grow with the results of other arms, so an outage that stops them all adds nothing.
@@ -175,7 +182,7 @@ void Roster::end_rest(u32 arm) {
 void Roster::update_offer(u32 arm) {
   const Seat& seat = seats_[arm];
   const bool busy = seat.on_probation() && state(arm).pending > 0;
-  const bool available = known(arm) && !seat.retired && seat.back_at == 0 && !busy;
+  const bool available = known(arm) && !seat.retired && !seat.spent && seat.back_at == 0 && !busy;
   // A retired arm still counts as one that was tried.
   const bool in_play =
       state(arm).tried() || (known(arm) && seat.retired) || (seat.added && available);

@@ -45,11 +45,17 @@ class Roster {
   // The arm has a candidate, and may be offered. One that the user has added never waits.
   void name(u32 arm, bool added);
   void retire(u32 arm);
+  // Whether the arm has no example left to be handed.
+  void set_spent(u32 arm, bool spent);
   // The number of an arm with no candidate, results or trials becomes free.
   void forget(u32 arm) { seats_[arm] = {}; }
 
   [[nodiscard]] u32 failures(u32 arm) const { return seats_[arm].failures; }
   [[nodiscard]] bool set_aside(u32 arm) const { return seats_[arm].set_aside(); }
+  // It was set aside, and has failed again while others had results, so no outage is to blame.
+  [[nodiscard]] bool broken(u32 arm) const { return seats_[arm].broken; }
+  [[nodiscard]] bool offered(u32 arm) const { return state(arm).offered; }
+  [[nodiscard]] bool overdue(u32 trial) const { return !tickets_[trial].counted; }
 
  private:
   struct Ticket {
@@ -70,6 +76,8 @@ class Roster {
     bool named = false;
     bool added = false;
     bool retired = false;
+    bool spent = false;
+    bool broken = false;
 
     // An arm that has come back from failures before is given that much longer.
     [[nodiscard]] bool set_aside() const { return streak >= 3 + longest_streak; }

@@ -18,7 +18,7 @@ from manyarms.cli.candidate_input import CandidateFile, parse_candidate
 from manyarms.cli.flags import numbers
 from manyarms.cli.result_input import parse_results
 from manyarms.config.policies import policies_from
-from manyarms.live.bandit import MAX_BATCH, Bandit, search_of
+from manyarms.live.bandit import MAX_BATCH, NOTHING_LEFT, Bandit, search_of
 from manyarms.live.candidates import encode
 from manyarms.live.database import is_empty
 from manyarms.live.records import Trial
@@ -38,6 +38,9 @@ class SearchFlags:
     policy
         NAME or NAME:SETTING=VALUE,... (default kl-air, for total reward; find-best looks for the
         best candidate).
+    examples
+        How many fixed examples the candidates are scored on. Each trial then names one by its
+        position, from 0. Every candidate meets them in one shuffled order, and none twice.
     reward_range
         LOW,HIGH: the lowest and highest possible reward (default 0,1, or none for find-best).
     minimize
@@ -53,6 +56,7 @@ class SearchFlags:
     """
 
     policy: str | None = None
+    examples: float | None = None
     reward_range: Text = None
     minimize: Annotated[bool | None, Parameter(alias="--minimise")] = None
     clip: bool | None = None
@@ -68,6 +72,9 @@ class SearchFlags:
             return Bandit(
                 policy,
                 candidates=candidates,
+                examples=None
+                if self.examples is None
+                else checks.count("--examples", self.examples),
                 reward_range=None
                 if ends is None
                 else checks.interval("--reward-range", numbers(ends)),
@@ -98,6 +105,8 @@ def ask(
 ) -> None:
     """Begin a trial of a live search, and print its id, its arm, new or known, and its candidate.
 
+    In a search with examples, the example's position comes before the candidate.
+
     Parameters
     ----------
     file
@@ -127,10 +136,11 @@ def ask(
             trials = bandit.ask(wanted)
         except LookupError as error:  # or the command would report it as unexpected
             raise ValueError(error) from None
+    if not trials:
+        raise ValueError(NOTHING_LEFT)
     if not json:
         for trial in trials:
-            kind = "new" if trial.new else "known"
-            print(trial.id, trial.arm, kind, encode(trial.candidate), sep="\t")
+            _print_line(trial, "new" if trial.new else "known")
     elif count is None:
         _print_json(**_trial_fields(trials[0]))
     else:
@@ -173,9 +183,10 @@ def tell(
                 "give a trial's id, or else pipe in lines that have an id and a reward"
             )
         # First, since an ask at the head of the pipe may have yet to make the file.
-        results = parse_results(sys.stdin.buffer.read())
+        data = sys.stdin.buffer.read()
         with _existing(file) as bandit:
-            search_of(bandit).tell(results)
+            search = search_of(bandit)
+            search.tell(results := parse_results(data, search.settings.examples is not None))
         if json:
             _print_json(ids=[number for number, _ in results], done="told")
         return
@@ -257,7 +268,7 @@ def pending(file: Path, /, *, json: bool = False) -> None:
         )
     else:
         for trial, age in zip(trials, ages, strict=True):
-            print(trial.id, trial.arm, f"{age:.0f}", encode(trial.candidate), sep="\t")
+            _print_line(trial, f"{age:.0f}")
 
 
 def best(file: Path, /, *, json: bool = False) -> None:
@@ -273,8 +284,10 @@ def best(file: Path, /, *, json: bool = False) -> None:
     with _existing(file) as bandit:
         arm = bandit.best()
         if json:
-            ends = [end if math.isfinite(end) else None for end in arm.interval]
-            _print_json(**asdict(arm) | {"interval": ends})
+            [margin] = _finite(bandit.margin())
+            confirmed = arm.confirmed and _finite(*arm.confirmed)
+            more = {"interval": _finite(*arm.interval), "confirmed": confirmed, "margin": margin}
+            _print_json(**asdict(arm) | more)
         else:
             print(bandit)
 
@@ -292,8 +305,18 @@ def _existing(file: Path) -> Bandit:
     return Bandit(storage=file)
 
 
+def _print_line(trial: Trial, remark: str) -> None:
+    example = [] if trial.example is None else [trial.example]
+    print(trial.id, trial.arm, remark, *example, encode(trial.candidate), sep="\t")
+
+
 def _trial_fields(trial: Trial) -> dict[str, Any]:
-    return {"id": trial.id, "arm": trial.arm, "new": trial.new, "candidate": trial.candidate}
+    fields = {"id": trial.id, "arm": trial.arm, "new": trial.new, "candidate": trial.candidate}
+    return fields if trial.example is None else fields | {"example": trial.example}
+
+
+def _finite(*numbers: float) -> list[float | None]:
+    return [number if math.isfinite(number) else None for number in numbers]
 
 
 def _print_json(**fields: Any) -> None:

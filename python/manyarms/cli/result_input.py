@@ -5,13 +5,14 @@ import re
 from contextlib import suppress
 
 _PAIR = re.compile(r"([0-9]+)(?:\s*,\s*|\s+)([^\s,]+)")
-#: What ``ask`` and ``pending`` print before the candidate.
-_LISTED = re.compile(r"([0-9]+)\s+[0-9]+\s+(?:new|known|-?[0-9]+)\s+")
+_START = r"([0-9]+)\s+[0-9]+\s+(?:new|known|-?[0-9]+)\s+"
+#: What ``ask`` and ``pending`` print before the candidate, by whether there are examples.
+_LISTED = {False: re.compile(_START), True: re.compile(_START + r"[0-9]+\s+")}
 _HEADER = re.compile(r'"?(id|trial)"?[\s,]+"?reward"?', re.IGNORECASE)
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
-def parse_results(data: bytes) -> list[tuple[int, float]]:
+def parse_results(data: bytes, has_examples: bool = False) -> list[tuple[int, float]]:
     """Each trial's id with its reward. Blank lines and headers are passed over."""
     try:
         text = data.decode(json.detect_encoding(data))  # PowerShell writes UTF-16
@@ -22,7 +23,7 @@ def parse_results(data: bytes) -> list[tuple[int, float]]:
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or _HEADER.fullmatch(line):
             continue
-        if (result := _result(line)) is None:
+        if (result := _result(line, _LISTED[has_examples])) is None:
             raise ValueError(
                 f"line {number} must be a trial's id and its reward, or a line from ask with a "
                 f"reward after it, not {line!r:.80}"
@@ -31,12 +32,12 @@ def parse_results(data: bytes) -> list[tuple[int, float]]:
     return results
 
 
-def _result(line: str) -> tuple[int, float] | None:
+def _result(line: str, start: re.Pattern[str]) -> tuple[int, float] | None:
     with suppress(ValueError, KeyError, RecursionError):
         if line.startswith("{"):
             fields = json.loads(line)
             line = f"{json.dumps(fields['id'])} {json.dumps(fields['reward'])}"
-        elif listed := _LISTED.match(line):
+        elif listed := start.match(line):
             # The candidate is read, so that its end is never taken for a reward that is missing.
             _, end = json.JSONDecoder().raw_decode(line, listed.end())
             line = listed[1] + line[end:] if line[end : end + 1].isspace() else ""

@@ -54,14 +54,14 @@ class AsyncLoop(Loop):
             self._news.set()
 
         future: Future[float] = Future()
-        task = asyncio.create_task(self._evaluate(trial.candidate, future))
+        task = asyncio.create_task(self._evaluate(self._search.arguments(trial), future))
         self._tasks.add(task)
         task.add_done_callback(ended)
         return future
 
-    async def _evaluate(self, candidate: Any, future: Future[float]) -> None:
+    async def _evaluate(self, arguments: tuple[Any, ...], future: Future[float]) -> None:
         try:
-            if not inspect.isawaitable(answer := self._plan.objective(candidate)):
+            if not inspect.isawaitable(answer := self._plan.objective(*arguments)):
                 raise WrongCall("the objective is not async, so use optimize, not optimize_async")
             future.set_result(await answer)
         except (asyncio.CancelledError, GeneratorExit):

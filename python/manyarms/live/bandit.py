@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_BATCH = 1_000_000
+NOTHING_LEFT = "nothing is left to try: every candidate has been handed every example"
 
 
 class Bandit:
@@ -44,6 +45,12 @@ class Bandit:
         or array is drawn in a shuffled order, and an iterator in its own. Equal values are one
         arm. Without it, make a candidate when ``trial.new`` is true, and `attach` it. It is not
         stored: give it again on reopening.
+    examples
+        The fixed examples that candidates are scored on: a sequence, or their number. Each trial
+        then names one, as `Trial.example`. Every candidate meets them in one shuffled order, and
+        none twice. Candidates are compared on those that they share, and a candidate's true mean is
+        its mean over all of them. Seeds and cross-validation folds serve too. A stored search keeps
+        their number and a digest, so that it can refuse others.
     reward_range
         The lowest and highest possible reward. By default (0, 1), or none for a policy that needs
         none, such as `FindBest`.
@@ -78,6 +85,7 @@ class Bandit:
         policy: Policy | None = None,
         *,
         candidates: Candidates | None = None,
+        examples: Iterable[Any] | int | None = None,
         reward_range: tuple[float, float] | None = None,
         maximize: bool | None = None,
         clip: bool | None = None,
@@ -88,6 +96,7 @@ class Bandit:
     ) -> None:
         given = checked(
             policy=policy,
+            examples=examples,
             reward_range=reward_range,
             maximize=maximize,
             clip=clip,
@@ -110,16 +119,19 @@ class Bandit:
         """Begin a trial: of an untried arm if there is one, else of a new or a known arm.
 
         With ``n``, begin that many and return them in a list. If that fails part way, those that
-        had begun are taken back.
+        had begun are taken back. With ``examples``, the list is shorter or empty once every
+        candidate has been handed all of them.
 
         Raises
         ------
         LookupError
             If the candidates have run out and no arm is on offer.
         """
-        if n is None:
-            return self._search.ask(1)[0]
-        return self._search.ask(checks.count("n", n, at_least=0, at_most=MAX_BATCH))
+        if n is not None:
+            return self._search.ask(checks.count("n", n, at_least=0, at_most=MAX_BATCH))
+        if trials := self._search.ask(1):
+            return trials[0]
+        raise LookupError(NOTHING_LEFT)
 
     def attach(self, trial: Trial | int, candidate: Any) -> None:
         """Give the trial's arm its candidate, which also becomes ``trial.candidate``.
@@ -198,7 +210,8 @@ class Bandit:
         """Take results that nobody asked for, and return the number of the candidate's arm.
 
         Give one ``reward``, or the counts of ``successes`` (rewards of 1) among ``trials`` (rewards
-        of 0 or 1). They count as any results do, except towards a budget.
+        of 0 or 1). They count as any results do, except towards a budget. A search with
+        ``examples`` refuses them.
 
         Examples
         --------
@@ -233,7 +246,8 @@ class Bandit:
         """The arm whose mean is surest to be good.
 
         It is the policy's own recommendation, if it makes one. Otherwise it is the best by its
-        mean less two standard errors, with a guard against a lucky start.
+        mean less two standard errors, with a guard against a lucky start. With ``examples``, it is
+        the best of the longest records, on the examples that they share.
 
         Raises
         ------
@@ -245,6 +259,28 @@ class Bandit:
             if leaders := standings.leaders(journal, 1):
                 return leaders[0]
         raise ValueError("there is no best arm: no results yet, or only those of retired arms")
+
+    def margin(self) -> float:
+        """With 95% confidence, no candidate that was tried is better than `best` by more than this.
+
+        It is in the rewards' units, and may be looked at after every result. The 95% is measured on
+        hard cases, and not proved. It leaves out arms that are retired or only ever fail.
+
+        It is infinite while a list has candidates without a result, or while the results are too
+        few to show the size of the noise. It is 0 once every arm has met all of the ``examples``.
+
+        Examples
+        --------
+        >>> bandit = Bandit(candidates=[0.2, 0.9], examples=50)
+        >>> bandit.margin()
+        inf
+        >>> while trials := bandit.ask(10):
+        ...     bandit.tell(trials, [trial.example < 50 * trial.candidate for trial in trials])
+        >>> bandit.margin()
+        0.0
+        """
+        with self._search.store.reading() as journal:
+            return standings.margin(journal, self._search.source)
 
     def arms(self) -> list[Arm]:
         """Every arm, in the order of their numbers."""
@@ -300,7 +336,7 @@ class Bandit:
         settings = self._search.settings
         with self._search.store.reading() as journal:
             summary = standings.summary(journal, self._search.source)
-            table = standings.table(journal)
+            table = standings.table(journal, self._search.source)
         kind = "rewards" if settings.maximize else "losses"
         if settings.reward_range is not None:
             low, high = settings.reward_range

@@ -13,7 +13,7 @@ from manyarms._util import checks
 from manyarms.live.database import connect
 
 APPLICATION_ID = int.from_bytes(b"mArm")
-VERSION = 2
+VERSION = 3
 
 #: A row then fills a page. A row for each event would be ten times slower to read.
 EVENTS_PER_ROW = 165
@@ -69,8 +69,12 @@ class Tables:
     def put_candidates(self, first: int, texts: Iterable[str]) -> None:
         self._put("candidates", first, map(str.encode, texts))
 
-    def migrate(self) -> float:
-        """Turn format 1 into format 2, and return its ``expire_after``, which is now an event."""
+    def migrate(self) -> float | None:
+        """Bring it to the present format. Format 1 returns its ``expire_after``, now an event."""
+        version = self.version()
+        self._connection.execute(f"PRAGMA user_version = {VERSION}")
+        if version == 2:  # which only lacks some kinds of events and settings
+            return None
         stored, events = self.settings(), self.events(0, _OLD_ROW_BYTES)
         try:
             settings = json.loads(stored) | {"policy_revision": 1, "seed": None}
@@ -83,7 +87,6 @@ class Tables:
         self._connection.execute("DELETE FROM events")
         self.put_events(0, b"".join(padded))
         self._put("settings", 0, [json.dumps(settings).encode()])
-        self._connection.execute(f"PRAGMA user_version = {VERSION}")
         return lifetime or math.inf
 
     def _get(self, table: str, first: int) -> list[bytes]:

@@ -144,7 +144,7 @@ class FileStore(Store):
             refuse_foreign_log(self.path)
             self._recover()
         if default_policy is not None and is_empty(self.path):
-            settings = Settings.new(given, default_policy)
+            settings = Settings.new(given, default_policy, stored=True)
             Journal(settings)  # first, so that a policy that cannot run leaves no file
             with self._database.transaction() as connection:
                 # Another process may have come first. Reading the file would release our lock.
@@ -195,8 +195,9 @@ class FileStore(Store):
                 lifetime = tables.migrate()
                 self._start(tables, given)
                 journal = self._replay(*self._fetch(tables))
-                journal.set_lifetime(lifetime)
-                tables.put_events(0, journal.events(0, journal.event_count()))
+                if lifetime is not None:
+                    journal.set_lifetime(lifetime)
+                    tables.put_events(0, journal.events(0, journal.event_count()))
 
     def _start(self, tables: Tables, given: Mapping[str, Any]) -> None:
         self._header = tables.settings()

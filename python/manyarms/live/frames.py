@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 def trials_frame(records: Sequence[Record]) -> "pd.DataFrame":
     kinds = {"id": int, "arm": int, "new": bool, "state": str, "reward": float, "count": int}
+    if records and records[0].example is not None:
+        kinds["example"] = int
     frame = _frame(records, kinds | {"asked_at": float})
     frame["asked_at"] = require("pandas", "frames").to_datetime(
         frame["asked_at"], unit="s", utc=True

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from manyarms import _core
 from manyarms.live.candidates import canonical
 from manyarms.live.settings import Settings
+from manyarms.policies.find_best import FindBest
 from manyarms.simulation.job import root_key
 
 
@@ -23,6 +24,8 @@ class Tally(NamedTuple):
     pending: int
     failures: int
     set_aside: bool
+    #: It has failed again, after it was set aside and others had results.
+    broken: bool
     retired: bool
     #: Its place among the journal's candidates.
     candidate: int | None
@@ -33,8 +36,11 @@ class Journal(_core.Journal):
 
     def __init__(self, settings: Settings) -> None:
         low, high = settings.reward_range or (-math.inf, math.inf)
-        policy = settings.policy.to_live(settings.problem)
-        super().__init__(policy, root_key(settings.rng or 0), low, high, settings.maximize)
+        # The core's journal has FindBest's form for shared examples, since that reads its sheet.
+        racing = settings.examples is not None and isinstance(settings.policy, FindBest)
+        policy = None if racing else settings.policy.to_live(settings.problem)
+        key = root_key(settings.rng or 0)
+        super().__init__(policy, key, low, high, settings.maximize, settings.examples or 0)
         self.settings = settings
         self._arms: dict[str, int] = {}
         self._indexed = 0

@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from manyarms.live.interrupts import delayed_interrupt
+from manyarms.live.journal import Tally
 from manyarms.live.records import Trial
 from manyarms.live.rewards import checked_reward
 from manyarms.live.search import Search
@@ -27,6 +28,8 @@ from manyarms.simulation.progress import Progress
 
 #: The failures in a row after which a search gives up, unless its budget is larger.
 _MOST_FAILURES = 100
+#: Those after which it ends, if no arm that works has an example left.
+_ENOUGH_FAILURES = 10
 #: For each worker, the trials in a row that may expire before the executor starts them.
 _MOST_UNSTARTED = 10
 #: Seconds between looks for trials that have expired or lost their owners.
@@ -43,14 +46,21 @@ class WrongCall(TypeError):
 class Plan:
     """The checked arguments of `optimize`."""
 
-    objective: Callable[[Any], Any]
+    objective: Callable[..., Any]
     budget: int | None
+    tolerance: float | None
+    #: How much of the budget is kept for the chosen arm.
+    confirm: int
     executor: Executor | None
     workers: int
     catch: tuple[type[Exception], ...]
     timeout: float
     #: Takes a trial that has just been told, and returns what the user's callback does.
     after_result: Callable[[Trial], object] | None
+
+    @property
+    def search_budget(self) -> int | None:
+        return None if self.budget is None else self.budget - self.confirm
 
 
 class Loop:
@@ -71,6 +81,11 @@ class Loop:
         self._failures = self._unstarted = 0
         #: Whether more evaluations may start.
         self._going = True
+        self._confirming = False
+        #: The arm that was last seen to keep the margin above the tolerance.
+        self._doubt = 0
+        #: The journal's length when there was last nothing to do.
+        self._idle_at = -1
         #: Seconds for which the next turn may wait for an evaluation to end.
         self._patience = 0.0
         #: The first error, which is raised once the running evaluations have ended.
@@ -138,14 +153,14 @@ class Loop:
             return journal.told_count()
 
     def _start(self) -> bool:
-        if not (trials := self._search.ask(1, self._owner, self._plan.budget)):
-            return False
+        if not (trials := self._ask()):
+            return self._end_stage_if_idle()
         [trial] = trials
         if self._executor is None:
             future: Future[float] = Future()
             self._watch(trial, future)
             try:
-                future.set_result(_evaluate(self._plan.objective, trial.candidate))
+                future.set_result(_evaluate(self._plan.objective, self._search.arguments(trial)))
             except Exception as error:
                 future.set_exception(error)
             return True
@@ -158,9 +173,45 @@ class Loop:
                 raise
         return True
 
+    def _ask(self) -> list[Trial]:
+        plan = self._plan
+        if self._confirming:
+            return self._search.ask_confirming(plan.confirm, self._owner, plan.budget)
+        tolerance = plan.tolerance and plan.tolerance / self._search.settings.unit
+        if tolerance is not None and self._is_settled(tolerance):
+            return []
+        return self._search.ask(1, self._owner, plan.search_budget, tolerance)
+
+    def _is_settled(self, tolerance: float) -> bool:
+        with self._store.reading() as journal:
+            if self._search.source is not None and self._search.source.has_untried(journal):
+                return False
+            doubt = journal.unsettled(tolerance, self._doubt)
+        self._doubt = doubt or 0
+        return doubt is None
+
+    def _end_stage_if_idle(self) -> bool:
+        """For when there was nothing to ask. Returns False to wait for results that may alter that.
+
+        Another process may have changed the search since the ask, so it must be seen twice alike.
+        """
+        with self._store.reading() as journal:
+            if journal.owned_count():
+                return False
+            before, self._idle_at = self._idle_at, journal.event_count()
+        if before == self._idle_at:
+            self._end_stage()
+        return True
+
+    def _end_stage(self) -> None:
+        self._going = self._going and self._plan.confirm > 0 and not self._confirming
+        self._confirming, self._idle_at = True, -1
+
     def _submit(self, executor: Executor, trial: Trial) -> Future[float]:
         ticket = os.urandom(16).hex()
-        return executor.submit(_evaluate, self._plan.objective, trial.candidate, ticket)
+        return executor.submit(
+            _evaluate, self._plan.objective, self._search.arguments(trial), ticket
+        )
 
     def _watch(self, trial: Trial, future: Future[float]) -> None:
         self._out[trial.id] = trial, future
@@ -188,7 +239,20 @@ class Loop:
                 raise failure
             _log.warning("trial %d, of arm %d, failed: %.200r", trial.id, trial.arm, failure)
             self._count_failure(failure)
+            if not self._confirming and self._only_broken_arms_are_left():
+                self._end_stage()
         return None
+
+    def _only_broken_arms_are_left(self) -> bool:
+        """Whether all others have met every example, so that these would be tried for ever."""
+        examples, source = self._search.settings.examples, self._search.source
+        if examples is None or source is None or self._failures < _ENOUGH_FAILURES:
+            return False
+        with self._store.reading() as journal:
+            arms = map(Tally._make, journal.arms())
+            return source.left(journal) == 0 and all(
+                arm.pulls == examples or arm.retired or arm.broken for arm in arms
+            )
 
     def _end(self, trial: Trial, future: Future[float]) -> BaseException | None:
         """Tell the trial its result, or else cancel it and return the reason."""
@@ -276,9 +340,9 @@ class _Detached(Executor):
         return future
 
 
-def _evaluate(objective: Callable[[Any], Any], candidate: Any, ticket: str = "") -> Any:
+def _evaluate(objective: Callable[..., Any], arguments: tuple[Any, ...], ticket: str = "") -> Any:
     """The ticket keeps Dask from answering a repeated call with the first one's noise."""
-    return plain("objective", objective(candidate))
+    return plain("objective", objective(*arguments))
 
 
 def _is_no_failure(future: Future[float]) -> bool:

@@ -3,7 +3,7 @@
 import inspect
 import math
 import os
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sized
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -29,10 +29,13 @@ _Loop = TypeVar("_Loop", bound=Loop)
 
 
 def optimize(
-    objective: Callable[[Any], float],
+    objective: Callable[..., float],
     candidates: Candidates | Bandit,
     budget: float | None = None,
     *,
+    examples: Iterable[Any] | int | None = None,
+    tolerance: float | None = None,
+    confirm: int = 0,
     executor: Executor | None = None,
     workers: int | None = None,
     catch: Catch = (),
@@ -56,14 +59,27 @@ def optimize(
     Parameters
     ----------
     objective
-        Takes a candidate and returns one noisy reward. For an async one, use `optimize_async`.
+        Takes a candidate and returns one noisy reward. With ``examples``, it takes a candidate and
+        an example. For an async one, use `optimize_async`.
     candidates
         As for `Bandit`. Or a bandit that has candidates, to go on with it.
     budget
         Trials that the bandit was told earlier count towards it, so the same call resumes a
         search, and processes that share a file share the budget. Failed trials do not count.
-        None sets no limit, and needs a ``timeout`` or a ``callback``. The policy then plans for no
-        budget, even if the search had one before.
+        None sets no limit. It needs a ``timeout`` or a ``callback``, or else a list of candidates
+        with ``examples`` or a ``tolerance``. The policy then plans for no budget, even if the
+        search had one before.
+    examples
+        The fixed examples to score candidates on, as for `Bandit`. The objective gets one of them
+        or, if this is a count, its position. The search ends when no candidate has any left.
+    tolerance
+        The search ends once `Bandit.margin` is at most this, and no evaluation goes to a candidate
+        that is already known not to beat the best by more. It may be 0 only with ``examples``.
+    confirm
+        How many evaluations to keep, at the end of the budget or after the tolerance is met, for
+        the candidate that was chosen. They give ``best().confirmed``, and cannot change the choice.
+        With ``examples``, they are of those that it has yet to meet, so fewer may be needed. A
+        ``timeout`` or a ``callback`` ends these too.
     executor
         Any `concurrent.futures.Executor`. By default, evaluations run here, one at a time.
     workers
@@ -113,6 +129,15 @@ def optimize(
     >>> bandit = optimize(lambda chance: rng.random() < chance, rng.random, budget=3000, rng=1)
     >>> bandit.best().candidate > 0.8
     True
+
+    Which divisor goes into most of these numbers? It stops once it is sure to within 0.01.
+
+    >>> bandit = optimize(
+    ...     lambda divisor, number: number % divisor == 0,
+    ...     [2, 3, 5, 7], examples=range(1, 1001), tolerance=0.01, rng=1,
+    ... )
+    >>> bandit.best().candidate, bandit.margin() <= 0.01, len(bandit.history()) < 1000
+    (2, True, True)
     """
     workers = _workers(executor, workers)
     if _is_async(objective) or _is_async(callback):
@@ -123,10 +148,13 @@ def optimize(
 
 
 async def optimize_async(
-    objective: Callable[[Any], Awaitable[float]],
+    objective: Callable[..., Awaitable[float]],
     candidates: Candidates | Bandit,
     budget: float | None = None,
     *,
+    examples: Iterable[Any] | int | None = None,
+    tolerance: float | None = None,
+    confirm: int = 0,
     workers: int = 32,
     catch: Catch = (),
     timeout: float | None = None,
@@ -153,8 +181,8 @@ async def optimize_async(
     Parameters
     ----------
     objective
-        Takes a candidate, and returns an awaitable that gives one noisy reward.
-    candidates, budget
+        Takes a candidate, or that and an example, and returns an awaitable that gives one reward.
+    candidates, budget, examples, tolerance, confirm
         As for `optimize`.
     workers
         How many evaluations are awaited at once.
@@ -201,9 +229,11 @@ async def optimize_async(
 def _prepared(
     kind: type[_Loop],
     *,
-    objective: Callable[[Any], Any],
+    objective: Callable[..., Any],
     candidates: Candidates | Bandit,
     budget: float | None,
+    tolerance: float | None,
+    confirm: int,
     executor: Executor | None = None,
     workers: int,
     catch: Catch,
@@ -220,11 +250,6 @@ def _prepared(
         raise TypeError(f"callback must be a function of (bandit, record), not {callback!r:.60}")
     if _is_async(candidates) or _is_async(progress):
         raise TypeError("candidates and progress cannot be async functions")
-    if budget is None and timeout is None and callback is None:
-        raise ValueError(
-            "nothing would end this search: give it a budget, a timeout, or a callback that "
-            "returns True"
-        )
 
     def after_result(trial: Trial) -> object:
         assert callback is not None
@@ -233,25 +258,54 @@ def _prepared(
     plan = Plan(
         objective,
         None if budget is None else checks.count("budget", budget),
+        checks.optional_number("tolerance", tolerance, at_least=0),
+        checks.count("confirm", confirm, at_least=0),
         executor,
         checks.count("workers", workers),
         _exceptions(catch),
         math.inf if timeout is None else checks.number("timeout", timeout, at_least=0),
         None if callback is None else after_result,
     )
+    _check_ending(plan, candidates, settings["examples"] is not None)
     with Progress(progress, "optimize") as report:
         bandit = _bandit(candidates, storage, settings)
         search = search_of(bandit)
+        if search.settings.examples_digest and search.examples is None:
+            bandit.close()
+            raise ValueError("this search was made with a sequence of examples: give them again")
         try:
             with bandit, ExitStack() as this_call:
                 with search.store.transaction() as journal:
                     owner = search.store.new_owner(until=this_call)
-                    journal.set_budget(plan.budget or 0)
+                    journal.set_budget(plan.search_budget or 0)
                 yield bandit, kind(search, plan, owner, report)
         except BaseException as error:
             vars(error)["bandit"] = bandit
             note(error, _what_is_kept(search.store.unsaved))
             raise
+
+
+def _check_ending(plan: Plan, candidates: Candidates | Bandit, has_examples: bool) -> None:
+    listed = isinstance(candidates, Sized)
+    if isinstance(candidates, Bandit):
+        search = search_of(candidates)
+        listed = search.source is not None and search.source.listed
+        has_examples = search.settings.examples is not None
+    if plan.tolerance == 0 and not has_examples:
+        raise ValueError("tolerance must be above 0, since without examples no mean is ever exact")
+    if plan.budget is not None:
+        if plan.confirm >= plan.budget:
+            raise ValueError(f"confirm must be less than the budget, not {plan.confirm:,}")
+        return
+    ends_itself = has_examples or plan.tolerance is not None
+    if plan.confirm and not ends_itself:
+        raise ValueError("confirm needs a budget or a tolerance, to say when it begins")
+    if plan.timeout == math.inf and plan.after_result is None and not (ends_itself and listed):
+        more = ", since new candidates may keep coming. Or give them as a list" * ends_itself
+        raise ValueError(
+            "nothing would end this search: give it a budget, a timeout, or a callback that "
+            f"returns True{more}"
+        )
 
 
 def _is_async(function: object) -> bool:
@@ -269,9 +323,14 @@ def _bandit(
         raise TypeError("optimize needs candidates: an iterable or a function, or [] for no more")
     if not isinstance(candidates, Bandit):
         return bandit_for(Search(checked(**settings), candidates, storage, FindBest()))
+    given = checked(examples=settings.pop("examples"))
     for name, value in (settings | {"storage": storage}).items():
         if value is not None:
             raise ValueError(f"{name} cannot go with a bandit, which has its own settings")
+    if given:
+        search = search_of(candidates)
+        search.settings.refuse_conflicts(given, "the bandit")
+        search.examples = given["examples"]
     return candidates
 
 

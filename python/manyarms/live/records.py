@@ -1,7 +1,7 @@
 """What a bandit hands out. Each holds a copy of its candidate."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 State = Literal["pending", "told", "cancelled", "expired", "recorded"]
 #: In the core's order.
@@ -22,6 +22,8 @@ class Trial:
         Whether this trial made its arm. If the bandit has no source, you make the candidate.
     candidate
         The arm's candidate, or None until one is attached.
+    example
+        In a search with ``examples``, the position among them of the one to score it on.
 
     Examples
     --------
@@ -36,12 +38,19 @@ class Trial:
     candidate: Any
     #: The identity of its search, so that another bandit can refuse it.
     search: str = field(repr=False, compare=False)
+    example: int | None = field(default=None, kw_only=True)
 
     def __hash__(self) -> int:
         return self.id
 
+    def __repr__(self) -> str:
+        shown = {k: v for k, v in vars(self).items() if k != "search"}
+        if self.example is None:
+            del shown["example"]
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in shown.items())})"
 
-@dataclass
+
+@dataclass(repr=False)
 class Record(Trial):
     """A `Trial` in the history.
 
@@ -67,6 +76,24 @@ class Record(Trial):
     __hash__ = Trial.__hash__
 
 
+class Confirmed(NamedTuple):
+    """An estimate of a chosen arm's true mean that is free of the luck that got it chosen.
+
+    Attributes
+    ----------
+    mean
+        That of the results that `optimize` kept for ``confirm``. With ``examples``, those results
+        stand for the examples that the arm has not met, and the rest count as they are.
+    low, high
+        The ends of an interval that aims at 95%. It can fall short of that if the results are few
+        and their noise is far from normal.
+    """
+
+    mean: float
+    low: float
+    high: float
+
+
 @dataclass(frozen=True)
 class Arm:
     """What is known of one arm, in the rewards' own units.
@@ -84,7 +111,8 @@ class Arm:
         all times together. So this one holds although the arm was picked for looking good, and
         however often you look. Each arm's rewards must be independent, with one mean. With no
         ``reward_range``, their noise must also be close to normal, and the interval is infinite
-        until the noise can be estimated.
+        until the noise can be estimated. Once the arm has met all of a search's ``examples``, its
+        mean is known, and both ends are that.
     retired
         Whether it was retired.
     failures
@@ -92,6 +120,9 @@ class Arm:
     set_aside
         Whether it has failed several times in a row. It then gets a trial only rarely, until one
         of them has a result.
+    confirmed
+        Its `Confirmed` score, if it is the arm that `optimize` chose for ``confirm`` and the search
+        has not gone on since. Otherwise None.
     """
 
     arm: int
@@ -103,3 +134,4 @@ class Arm:
     retired: bool
     failures: int
     set_aside: bool
+    confirmed: Confirmed | None = None

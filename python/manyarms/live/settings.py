@@ -12,6 +12,7 @@ from typing import Any, Self
 from manyarms import _core
 from manyarms._util import checks
 from manyarms._util.scale import Scale
+from manyarms.live.examples import MAX_COUNT, Examples
 from manyarms.policies import BUILT_IN, by_name
 from manyarms.policies.anytime import KLAIR
 from manyarms.policies.base import BuiltIn, Check, Policy, Problem
@@ -52,6 +53,7 @@ _CHECKS: dict[str, Check] = {
     "clip": checks.flag,
     "expire_after": _lifetime,
     "budget": checks.count,
+    "examples": Examples.checked,
 }
 
 
@@ -100,9 +102,13 @@ class Settings:
     rng: int | None
     #: Tells this search's trials and file from another's.
     identity: str
+    #: Their number.
+    examples: int | None = None
+    #: Their `Examples.digest`, if the search is stored.
+    examples_digest: str | None = None
 
     @classmethod
-    def new(cls, given: Mapping[str, Any], default_policy: Policy) -> Self:
+    def new(cls, given: Mapping[str, Any], default_policy: Policy, *, stored: bool) -> Self:
         """For a new search, from `checked` values."""
         policy = given.get("policy", default_policy)
         if given.get("clip") and "reward_range" not in given:
@@ -110,6 +116,7 @@ class Settings:
         ends = given.get("reward_range", (0.0, 1.0) if policy.needs_range else None)
         maximize = given.get("maximize", True)
         policy = _resolved(policy, _problem(ends, maximize))
+        examples = given.get("examples")
         return cls(
             policy,
             _described(policy),
@@ -118,11 +125,19 @@ class Settings:
             given.get("clip", False),
             given.get("rng", given.get("new_seed", int.from_bytes(os.urandom(8)))),
             os.urandom(8).hex(),
+            None if examples is None else len(examples.items),
+            examples.digest if examples is not None and stored else None,
         )
 
     @cached_property
     def problem(self) -> Problem:
         return _problem(self.reward_range, self.maximize)
+
+    @cached_property
+    def unit(self) -> float:
+        """The rewards that one of the core's scores stands for."""
+        low, high = self.reward_range or (0, 1)
+        return high - low
 
     def refuse_conflicts(self, given: Mapping[str, Any], place: str) -> None:
         conflicts = [
@@ -130,6 +145,11 @@ class Settings:
             for name, value in given.items()
             if name in (*_FIXED, "identity") and not self._agrees(name, value)
         ]
+        if (examples := given.get("examples")) is not None:
+            if len(examples.items) != self.examples:
+                conflicts.append(f"{self.examples or 'no'} examples, not {len(examples.items)}")
+            elif self.examples_digest and examples.digest not in (None, self.examples_digest):
+                conflicts.append("other examples, or the same ones in another order")
         if conflicts:
             raise ValueError(
                 f"{place} was made with {', and '.join(conflicts)}: leave that out to continue "
@@ -154,6 +174,8 @@ class Settings:
                 "clip": self.clip,
                 "seed": None if self.rng is None else str(self.rng),
                 "identity": self.identity,
+                "examples": self.examples,
+                "examples_digest": self.examples_digest,
             }
         )
 
@@ -166,6 +188,7 @@ class Settings:
         """
         values = json.loads(text)
         description, ends, seed = values["policy"], values["reward_range"], values["seed"]
+        examples = values.get("examples")  # which formats 1 and 2 lack
         policy: Policy
         if description["built_in"]:
             policy = by_name(description["name"])(**description["settings"])
@@ -181,6 +204,8 @@ class Settings:
             checks.flag("clip", values["clip"]),
             None if seed is None else seed_from(int(seed)),
             values["identity"],
+            None if examples is None else checks.count("examples", examples, at_most=MAX_COUNT),
+            values.get("examples_digest"),
         )
 
 

@@ -29,6 +29,9 @@ class Drawn(NamedTuple):
 class Source(ABC):
     """Only `draw` and `put_back` are called without the lock on the search."""
 
+    #: Whether it is known to end.
+    listed = False
+
     def __init__(self) -> None:
         self._spares: deque[Drawn] = deque()
 
@@ -49,6 +52,10 @@ class Source(ABC):
                 return first
             self._spares.remove(first)
         return None
+
+    def has_untried(self, journal: Journal) -> bool:
+        """Whether it is a list, with a candidate that the search lacks."""
+        return bool(self.left(journal))
 
     def undrawn(self, journal: Journal) -> tuple[int, bool]:
         """How many of a list's candidates the search lacks, and False if it may be fewer."""
@@ -103,6 +110,8 @@ def _texts(items: Iterable[Any]) -> list[str]:
 
 class _Pool(Source):
     """A sequence, drawn in an order that its length and the seed decide."""
+
+    listed = True
 
     def __init__(self, items: Sequence[Any] | Any, encoded: bool = False) -> None:
         super().__init__()

@@ -4,6 +4,7 @@ import math
 
 from manyarms._util.text import aligned, counted
 from manyarms.live.candidates import decode
+from manyarms.live.confirmation import confirmed
 from manyarms.live.intervals import RISK, NormalNoise, bounded_radii
 from manyarms.live.journal import Journal, Tally
 from manyarms.live.labels import labels
@@ -22,6 +23,12 @@ def leaders(journal: Journal, most: int) -> list[Arm]:
     return [_arm(journal, Tally._make(row)) for row in journal.leaders(most)]
 
 
+def margin(journal: Journal, source: Source | None) -> float:
+    if source is not None and source.has_untried(journal):
+        return math.inf
+    return journal.margin() * journal.settings.unit
+
+
 def summary(journal: Journal, source: Source | None) -> str:
     rows = list(map(Tally._make, journal.arms()))
     parts = [
@@ -38,7 +45,7 @@ def summary(journal: Journal, source: Source | None) -> str:
     return ", ".join(parts)
 
 
-def table(journal: Journal) -> list[str]:
+def table(journal: Journal, source: Source | None) -> list[str]:
     try:
         shown = leaders(journal, _SHOWN)
     except ValueError as error:  # no arm can be recommended
@@ -58,15 +65,40 @@ def table(journal: Journal) -> list[str]:
         *map("   ".join, zip(aligned(columns, str.rjust), candidates, strict=True)),
         f"With {1 - RISK:.0%} confidence, all intervals hold their true means at all "
         f"times{proviso}.",
+        _how_sure(shown[0], margin(journal, source)),
+        _how_good(shown[0], digits),
     ]
+
+
+def _how_sure(best: Arm, margin: float) -> str:
+    if margin == math.inf:
+        return f"It is too early to say how much better than arm {best.arm} another might be."
+    amount = f" by more than {margin:.2g}" if margin > 0 else ""
+    return (
+        f"With {1 - RISK:.0%} confidence, no candidate that was tried is better than arm "
+        f"{best.arm}{amount}."
+    )
+
+
+def _how_good(best: Arm, digits: int) -> str:
+    if best.interval[0] == best.interval[1]:
+        return f"The mean of arm {best.arm} is exact, since it has met every example."
+    if best.confirmed is None:
+        return f"The mean of arm {best.arm} is optimistic, since it was chosen for looking good."
+    mean, low, high = (f"{each:.{digits}g}" for each in best.confirmed)
+    return (
+        f"Results after it was chosen put the mean of arm {best.arm} at {mean} ({low} to {high})."
+    )
 
 
 def _arm(journal: Journal, row: Tally) -> Arm:
     text = None if row.candidate is None else journal.candidate(row.candidate)
     mean = row.mean_reward if row.pulls else None
+    fresh = journal.confirming_rewards(row.arm)
     return Arm(
         *(row.arm, decode(text), mean, row.pulls, _interval(journal, row)),
         *(row.pending, row.retired, row.failures, row.set_aside),
+        None if fresh is None else confirmed(fresh, row, journal.settings),
     )
 
 
@@ -74,6 +106,8 @@ def _interval(journal: Journal, row: Tally) -> tuple[float, float]:
     ends, count, mean = journal.settings.reward_range, journal.arm_limit(), row.mean_reward
     if not row.pulls:
         return ends or (-math.inf, math.inf)
+    if row.pulls == journal.settings.examples:
+        return mean, mean
     if ends is None:
         radius = NormalNoise(*journal.noise()).radius(row, count)
         return mean - radius, mean + radius
