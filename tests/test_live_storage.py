@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import itertools
 import multiprocessing
 import os
@@ -304,6 +305,7 @@ def test_ctrl_c_at_the_start_of_any_function_leaves_the_search_whole_and_unlocke
 
         tracer = sys.gettrace()
         try:
+            gc.disable()  # a function that the collector calls would swallow the interrupt
             sys.settrace(interrupt)
             bandit.tell(bandit.ask(), 1)
             bandit.record(f"own {fatal}", 1)
@@ -314,6 +316,7 @@ def test_ctrl_c_at_the_start_of_any_function_leaves_the_search_whole_and_unlocke
             break
         finally:
             sys.settrace(tracer)
+            gc.enable()
         (other := threading.Thread(target=play, args=(bandit, 1), daemon=True)).start()
         other.join(10)
         assert not other.is_alive()
