@@ -20,7 +20,9 @@ from manyarms.reservoirs.distribution import DistributionReservoir
 from manyarms.reservoirs.finite import FiniteReservoir
 from manyarms.reservoirs.power import PowerReservoir
 from manyarms.reservoirs.table import TableReservoir
-from manyarms.results.rate import fit_rate
+from manyarms.results.intervals import Estimate
+from manyarms.results.metrics import Arms
+from manyarms.results.rate import RateFit, fit_rate
 from manyarms.results.result import Comparison, Result, load
 from manyarms.rewards.custom import CustomRewards
 from manyarms.rewards.laws import Bernoulli, Beta, Gaussian
@@ -28,16 +30,23 @@ from manyarms.simulation.compare import compare
 from manyarms.simulation.simulate import simulate
 from manyarms.simulation.trace import Trace, trace
 from manyarms.study.run import StudyResults, run_study
+from manyarms.tables.outcomes import Outcomes
 from manyarms.theory.bound import lower_bound
-from manyarms.theory.tail import estimate_beta
+from manyarms.theory.tail import BetaEstimate, estimate_beta
 
 if typing.TYPE_CHECKING:
     from manyarms.live.bandit import Bandit
     from manyarms.live.optimize import optimize
-    from manyarms.live.records import Trial
+    from manyarms.live.records import Arm, Record, Trial
 else:
     # A simulation needs none of the live modules, so they load on first use.
-    _LIVE = {"Bandit": "bandit", "optimize": "optimize", "Trial": "records"}
+    _LIVE = {
+        "Arm": "records",
+        "Bandit": "bandit",
+        "Record": "records",
+        "Trial": "records",
+        "optimize": "optimize",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _LIVE:
@@ -59,22 +68,29 @@ __all__ = [
     "UCBAIR",
     "UCBF",
     "UCBV",
+    "Arm",
+    "Arms",
     "Bandit",
     "Bernoulli",
     "Beta",
+    "BetaEstimate",
     "BracketedHalving",
     "Comparison",
     "CustomRewards",
     "DistributionReservoir",
     "EmpiricalCBT",
+    "Estimate",
     "FindBest",
     "FiniteReservoir",
     "Gaussian",
     "Greedy",
     "IndexPolicy",
+    "Outcomes",
     "Player",
     "Policy",
     "PowerReservoir",
+    "RateFit",
+    "Record",
     "Reservoir",
     "Result",
     "SiRI",
