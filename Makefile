@@ -9,7 +9,7 @@ CPP := $(shell find cpp tests bench -name '*.?pp')
 WHEEL = $$(echo dist/*.whl)
 EXTRAS := plot,frames,cluster,compiled
 
-.PHONY: demo test lint lint-python lint-cpp dev bench wheel manylinux check-wheel sanitize arm clean
+.PHONY: demo test docs tutorials lint lint-python lint-cpp dev bench wheel manylinux check-wheel sanitize arm clean
 
 demo: build/demo/installed
 	build/demo/bin/manyarms run --policy ucb-air --policy kl-air --beta 1 --horizon 1e9 \
@@ -18,6 +18,17 @@ demo: build/demo/installed
 
 test: build/test/installed
 	build/test/bin/python -m pytest $(PYTEST_FLAGS)
+
+# The site is in build/site. Sphinx reads the docstrings of the installed package.
+docs: build/test/installed
+	build/test/bin/python -m pip install -q --no-compile --group docs
+	rm -rf build/site
+	build/test/bin/python -m sphinx --quiet --fail-on-warning --fresh-env \
+		--doctree-dir build/doctrees docs build/site
+
+# Rewrites the output and the figures that the tutorials and the README show.
+tutorials: build/test/installed
+	build/test/bin/python -m pytest tests/test_manual.py -k shown --regenerate
 
 lint: lint-python lint-cpp
 

@@ -12,7 +12,7 @@ HALF = ma.PowerReservoir(1, 0.5)
 
 
 def public_file(name: str) -> Path:
-    """A public data file (docs/data.md). The benchmark is skipped without it."""
+    """A public data file (docs/internals/data.md). The benchmark is skipped without it."""
     path = Path(os.environ.get("MANYARMS_DATA", ""), name)
     if "MANYARMS_DATA" not in os.environ or not path.exists():
         pytest.skip(f"needs {name} in the folder that MANYARMS_DATA names")
@@ -20,7 +20,7 @@ def public_file(name: str) -> Path:
 
 
 def captions(*rewards: float) -> ma.TableReservoir:
-    """The three ratings of a public contest, as these rewards; see docs/data.md."""
+    """The three ratings of a public contest, as these rewards; see docs/internals/data.md."""
     counts = dict(zip(("unfunny", "somewhat_funny", "funny"), rewards, strict=True))
     return ma.TableReservoir.from_counts(public_file("captions-651.csv"), counts=counts, beta=1)
 

@@ -1,4 +1,4 @@
-"""How often the interval of a mean holds it, for the table in docs/results.md."""
+"""How often the interval of a mean holds it, for the table in docs/internals/statistics.md."""
 
 import numpy as np
 

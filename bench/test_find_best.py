@@ -62,7 +62,7 @@ def test_against_baselines_tuned_with_hindsight(report, names):
         f"geometric means {mean[0]:.2f} and {mean[1]:.2f} (targets: 1 and 0.7), "
         f"worst {worst[0]:.2f} and {worst[1]:.2f} (targets: 1.5 and 1.1)"
     )
-    # A few cells outside the suite are past the limits, for reasons that docs/best.md gives.
+    # A few cells outside the suite are past the limits, as docs/guides/best.md explains.
     if names is RARE:
         cells = cells[np.repeat(["sd 0.25" not in name for name in names], len(RUNS))]
     assert (stats.gmean(cells) <= [1, 0.7]).all()

@@ -22,6 +22,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--regenerate", action="store_true", help="rewrite the tutorials' output and figures"
+    )
+
+
 @pytest.fixture
 def small_tasks(monkeypatch):
     """Each replication is a task, as a slow one would be."""

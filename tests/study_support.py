@@ -22,7 +22,7 @@ AWKWARD_NAMES = ["=1+1", "$x$", r"$\nonsense$", "_x", "[red]", "../x", "a\x1b[2J
 
 
 def public_file(name):
-    """A public data file (docs/data.md). The test is skipped if MANYARMS_DATA lacks it."""
+    """A public data file (docs/internals/data.md). The test skips if MANYARMS_DATA lacks it."""
     folder = os.environ.get("MANYARMS_DATA")
     if not folder or not Path(folder, name).exists():
         pytest.skip(f"needs {name} in the folder that MANYARMS_DATA names")

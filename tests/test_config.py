@@ -104,9 +104,7 @@ def test_keys_that_do_not_fit_are_refused(keys, message):
 
 
 def test_the_manual_has_every_reservoir_key():
-    manual = "".join(
-        (ROOT / "docs" / page).read_text("utf-8") for page in ("studies.md", "tables.md")
-    )
+    manual = (ROOT / "docs" / "reference" / "study-files.md").read_text("utf-8")
     assert [key for key in RESERVOIR_KEYS if f"`{key}" not in manual] == []
 
 

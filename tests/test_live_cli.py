@@ -170,7 +170,7 @@ def test_a_bad_line_is_named_when_a_later_call_draws_it(run):
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 def test_the_manuals_worker_cancels_a_trial_whose_command_fails(tmp_path):
-    page = (ROOT / "docs" / "live.md").read_text("utf-8")
+    page = (ROOT / "docs" / "guides" / "live.md").read_text("utf-8")
     [worker] = re.findall(r"```text\n(while manyarms.*?)```", page, re.DOTALL)
     (tmp_path / "evaluate").write_text('#!/bin/sh\necho "$1"; [ "$1" != 0 ]\n')
     (tmp_path / "evaluate").chmod(0o755)

@@ -2,7 +2,6 @@
 
 import doctest
 import importlib
-import inspect
 import itertools
 import pkgutil
 import random
@@ -12,7 +11,6 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -24,10 +22,20 @@ from study_support import EXAMPLES, ROOT
 import manyarms as ma
 from manyarms.cli import main
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+#: The pages that show all that their examples print and draw.
+SHOWN = [ROOT / "README.md", *sorted(DOCS.glob("tutorials/*.md"))]
 MODULES = [info.name for info in pkgutil.walk_packages(ma.__path__, "manyarms.")]
 
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
+CODE_AND_OUTPUT = re.compile(r"^(```python\n(.*?)^```\n)(?:\n```text\n.*?^```\n)?", re.S | re.M)
+
+
+def each(pages):
+    return pytest.mark.parametrize(
+        "page", pages, ids=lambda page: page.relative_to(ROOT).as_posix()
+    )
 
 
 def blocks(page):
@@ -56,7 +64,7 @@ def test_an_example_that_names_no_seed_is_given_one():
     assert ma.Bandit(candidates=range(10**6)).ask().candidate == 285791
 
 
-@every_page
+@each([page for page in PAGES if page not in SHOWN])
 @pytest.mark.usefixtures("seeded")
 def test_the_examples_run_in_order(page, tmp_path, monkeypatch):
     """Python blocks, study files, and the ``manyarms`` lines of shell blocks."""
@@ -77,9 +85,34 @@ def test_the_examples_run_in_order(page, tmp_path, monkeypatch):
     plt.close("all")
 
 
-@every_page
+@each(SHOWN)
+def test_the_output_shown_is_the_output_produced(page, tmp_path, monkeypatch, capsys, request):
+    """``make tutorials`` rewrites it. No seed is supplied here, since a reader gets none."""
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+
+    def with_output(match):
+        exec(compile(match[2], page.name, "exec"), names)
+        printed = capsys.readouterr().out
+        return match[1] + (f"\n```text\n{printed}```\n" if printed else "")
+
+    shown = page.read_text("utf-8")
+    produced = CODE_AND_OUTPUT.sub(with_output, shown)
+    plt.close("all")
+    # Pixels vary with matplotlib's version, so figures are matched only by name.
+    figures = [page.parent / path for path, _ in LINK.findall(shown) if path.endswith(".png")]
+    assert {path.name for path in figures} == {path.name for path in tmp_path.glob("*.png")}
+    if request.config.getoption("regenerate"):
+        page.write_text(produced, "utf-8", newline="\n")
+        for figure in figures:
+            shutil.copyfile(figure.name, figure)
+    else:
+        assert shown == produced
+
+
+@each([*PAGES, ROOT / "CHANGELOG.md"])
 def test_the_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    for path, anchor in LINK.findall(page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
@@ -87,10 +120,33 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_reference_has_every_public_name_and_the_readme_every_page():
-    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    assert [name for name in ma.__all__ if not re.search(rf"`{name}\b", reference)] == []
-    assert [page for page in PAGES[1:] if page.name not in PAGES[0].read_text("utf-8")] == []
+def test_the_front_page_links_to_every_page():
+    front = DOCS / "index.md"
+    linked = {DOCS / path for path, _ in LINK.findall(front.read_text("utf-8"))}
+    assert set(DOCS.rglob("*.md")) - linked == {front}
+
+
+def test_the_reference_has_every_public_name_once():
+    reference = "".join(page.read_text("utf-8") for page in DOCS.glob("reference/*.md"))
+    names = re.findall(r"^\.\. auto(?:class|function):: manyarms\.(\w+)", reference, re.MULTILINE)
+    assert sorted([*names, "__version__"]) == sorted(ma.__all__)
+
+
+def test_the_types_that_calls_return_are_public():
+    reservoir = ma.TableReservoir.from_columns({"a": [0, 1], "b": [0, 0]})
+    result = ma.simulate(ma.UCB1(), ma.PowerReservoir(1), 1000, rng=1, keep_arms=True)
+    search = ma.optimize(float, [1, 2], 4)
+    returned = [
+        reservoir.outcomes,
+        result.estimate(),
+        result.final_arms[0],
+        ma.fit_rate(result),
+        ma.estimate_beta(np.linspace(0, 1, 100)),
+        search.ask(),
+        search.best(),
+        search.history()[0],
+    ]
+    assert {type(value) for value in returned} <= {getattr(ma, name) for name in ma.__all__}
 
 
 @pytest.mark.usefixtures("seeded")
@@ -100,15 +156,6 @@ def test_the_docstrings_run(tmp_path, monkeypatch):
     outcomes = [doctest.testmod(module) for module in modules]
     assert sum(outcome.attempted for outcome in outcomes) > 50
     assert sum(outcome.failed for outcome in outcomes) == 0
-
-
-def test_the_reference_has_the_present_parameters():
-    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    calls = re.findall(r"`(?!help)([\w.]+)\((.*?)\)`", reference)
-    assert len(calls) > 20
-    for name, parameters in calls:
-        written = re.findall(r"(?:^|, )\**(\w+)", parameters)
-        assert written == list(inspect.signature(attrgetter(name)(ma)).parameters), name
 
 
 def test_the_version_is_the_projects():

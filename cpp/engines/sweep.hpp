@@ -1,5 +1,5 @@
 // The engine for an index that is held or rising. It makes the definition's pulls, though not in
-// their order. docs/engines.md has the whole argument.
+// their order. docs/internals/engines.md has the whole argument.
 //
 // At the first moment when no index exceeds a level, every arm stands where its own index, taken at
 // that moment, first fell to the level. An attempt brings the arms there one after another. A

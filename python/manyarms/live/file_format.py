@@ -1,4 +1,4 @@
-"""The tables of a stored search, which docs/formats.md describes, and their migration."""
+"""The tables of a stored search, which docs/internals/formats.md describes, and their migration."""
 
 import json
 import math

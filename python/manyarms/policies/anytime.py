@@ -12,10 +12,9 @@ from manyarms.policies.base import BuiltIn, Problem, exponent, setting
 class KLAIR(BuiltIn):
     """The policy to use when β, μ* and the horizon are all unknown. It has no proof.
 
-    It pulls the arm with the largest q such that s·kl(m, q) ≤ ½·φ·ln⁺(t/(K·s)), for s pulls of mean
-    m among K arms, where kl is the Bernoulli divergence. φ is the observed variance over that of
-    0/1 rewards with the same means, so it explores less where rewards are quiet. t, K and φ are
-    held over spans of 25%.
+    It aims at a high total reward. It pulls the arm with the largest upper confidence bound, from
+    the Bernoulli divergence, and explores less where rewards are quiet. It never stops drawing new
+    arms. Its rules are this library's own, and may change with its revision.
 
     Parameters
     ----------
@@ -67,7 +66,7 @@ class IMOSS(BuiltIn):
     growth
         In (0, 1].
     held
-        Hold t and K in the index over spans of 25%, which lets it run on the sweep engine.
+        Hold t and K in the index over spans of 25% of the time so far, which is much faster.
 
     References
     ----------

@@ -59,6 +59,10 @@ class SuccessiveHalving(BuiltIn):
         finite reservoir if the horizon reaches them. With more arms than ISHA's, the first stage
         pulls each once and the other stages share what it leaves.
 
+    Notes
+    -----
+    With more than about half as many arms as the horizon, the stages cannot all finish.
+
     References
     ----------
     Aziz, Jamieson and Aslam's ISHA, as Shang's thesis and code give it.

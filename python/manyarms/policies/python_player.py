@@ -27,19 +27,28 @@ class Player(Protocol):
         `recommend` names the arm that gets the remaining rounds, and the player is called no more.
 
     An instance of a Numba ``jitclass`` with these methods runs without Python, on all threads.
+
+    Notes
+    -----
+    A live search starts a copy of the policy, with None for the horizon. It gives an untried arm
+    its trial without asking the player, makes only the first pull of a move, and never calls
+    ``stopped``. It is restored by repeating every call except `choose`, ``choose_among`` and
+    `recommend`. Before each call, ``rng`` is set from the search's seed and the changes so far, so
+    a restored player draws the same numbers.
     """
 
     def choose(self, t: int) -> int | tuple[int | None, float] | None:
         """The arm to pull in round ``t``, counted from 1, or None for a new arm.
 
         A pair ``(arm, pulls)`` asks for that many pulls, whose summary goes to ``update_many``.
+        ``pulls`` may be ``math.inf``. A move that the horizon cuts short is not reported.
         """
 
     def update(self, arm: int, reward: float) -> None:
         """Take one pull's reward. Bounded rewards are scaled to [0, 1], with 1 the best."""
 
     def recommend(self) -> int | None:
-        """The arm that looks best now, or None for the most-pulled one."""
+        """The arm that looks best now, or None for the best mean among the most-pulled arms."""
 
 
 def is_compiled(player: object) -> bool:

@@ -35,6 +35,12 @@ class Thompson(GrowthOrArms):
         Treat the rewards as Gaussian with this standard deviation, in their own units. By default,
         that of a reservoir's Gaussian rewards.
 
+    Notes
+    -----
+    A fixed set of arms with bounded rewards enters before the first round, and takes memory however
+    short the run is. If the arms of a list each have their own sd, ``sd`` must be given. In a live
+    search, pending trials do not change a posterior, since the sampling spreads them.
+
     Examples
     --------
     >>> import manyarms as ma

@@ -111,6 +111,15 @@ class UCBAIR(_Growing):
     recommend
         As for `IndexPolicy`.
 
+    Notes
+    -----
+    The earliest arm wins a tie, and V is divided by s. For a growth that is a fraction with a
+    denominator up to 100, K < t**growth is settled in integers.
+
+    The proof needs E ≥ 2·ln(10·ln t). ``"held"`` meets that, and exceeds it by under 2.3% from
+    round 1,000, so it is an instance of the paper's algorithm. The last value of a list holds for
+    ever.
+
     References
     ----------
     Wang, Audibert and Munos, "Algorithms for Infinitely Many-Armed Bandits", NIPS 2008.

@@ -30,6 +30,12 @@ class DistributionReservoir(LocatedReservoir):
     rewards
         `Bernoulli`, `Beta`, `Gaussian` or `CustomRewards`.
 
+    Notes
+    -----
+    With `Gaussian` or `CustomRewards`, the values of ``dist`` must lie within ±10⁶. A value that
+    passes an end by up to 10⁻⁹ counts as rounding, and is clipped. ``ppf`` is called from worker
+    threads, on batches of arms. To run on other processes, ``dist`` must pickle.
+
     Examples
     --------
     >>> from scipy import stats

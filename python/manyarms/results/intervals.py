@@ -18,6 +18,11 @@ class Estimate(NamedTuple):
     """A mean and the ends of its interval, which are NaN for a single replication.
 
     The interval aims at 95%. With fewer than 100 replications it can fall far short of that.
+
+    Attributes
+    ----------
+    mean, low, high
+        Each has a value for each of the result's ``times``.
     """
 
     mean: Floats

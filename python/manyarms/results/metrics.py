@@ -38,7 +38,17 @@ CHECKPOINT_COLUMNS = [name for name, column in COLUMNS.items() if column.per_che
 
 
 class Arms(NamedTuple):
-    """The arms at the end of one replication, in the order in which they entered."""
+    """The arms at the end of one replication, in the order in which they entered.
+
+    Attributes
+    ----------
+    pulls
+        How often each arm was pulled.
+    means
+        Each arm's true mean.
+    observed_means
+        The mean of each arm's rewards, or NaN for an arm that was never pulled.
+    """
 
     pulls: NDArray[np.int64]
     means: NDArray[np.float64]

@@ -60,6 +60,19 @@ def plot(self: Any, ax: "Axes | None" = None, *, label: str | None = None, **sty
     **style
         Passed to matplotlib for each curve or box, such as ``color`` or ``linestyle``.
 
+    Notes
+    -----
+    Each curve has its own dashes and markers, so a figure can be read in greyscale. A curve that
+    you add with ``ax.plot`` gets the next colour and dashes, and a later call on the same axes
+    keeps their scales. The legend marks a policy that was told one horizon.
+
+    If a mean is exactly 0, a logarithmic axis turns linear near 0 to show it. A band that reaches 0
+    runs off the bottom. Without ``quantiles``, a box's whiskers end within 1.5 times its height.
+    ``"correct"`` has no quantiles and no box.
+
+    The line of ``slope`` is at an arbitrary height. If every curve is of a policy that was told one
+    horizon, the bound is a point at that horizon, and no slope is drawn.
+
     Examples
     --------
     >>> import manyarms as ma

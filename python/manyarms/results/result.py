@@ -80,10 +80,12 @@ class Result:
 
     @property
     def horizon(self) -> int:
+        """The number of rounds, which is the last of ``times``."""
         return int(self.times[-1])
 
     @property
     def replications(self) -> int:
+        """The number of independent runs."""
         return len(self.regret)
 
     @property
@@ -124,7 +126,8 @@ class Result:
             ``"regret"``, ``"regret_per_round"``, ``"simple_regret"`` or ``"arms"``. Or
             ``"correct"``, the share of runs that recommend a best arm, with a binomial interval.
             Or ``"stopped"``, the round after which a run declared its answer; one that has not
-            by a checkpoint counts all the rounds so far.
+            by a checkpoint counts all the rounds so far. Where a policy ran once for each of
+            several horizons, it is NaN before the longest.
         tolerance
             For ``"correct"``: the largest simple regret that counts as correct. By default 0.
 

@@ -48,6 +48,26 @@ class CustomRewards(RewardLaw):
         The lowest and highest possible reward, which policies see as 0 and 1. Without it, the
         rewards count as unbounded, and policies see them as they are.
 
+    Notes
+    -----
+    ``ppf`` is called from worker threads, usually with thousands of values for many arms. To run on
+    other processes it must pickle. Flags and study files cannot give one.
+
+    True means are computed to about 10⁻⁹ of the rewards' size, and one that close to m is taken to
+    be m. Where they differ from m, a power reservoir keeps its ``beta`` and has no
+    ``tail_constant``.
+
+    These laws are refused when the reservoir is made, or else by the first run that meets the
+    fault:
+
+    - one that returns NaN or infinity, or leaves its ``reward_range``;
+    - an unbounded one that pays more than 5·10⁷ in size;
+    - one whose rewards, over all arms, span less than 10⁻⁶, or less than that share of its
+      ``reward_range``, since rounding would blur them;
+    - one with no finite mean, or with a tail heavier than a Pareto law of index 2 or a lognormal
+      one with σ = 2.5, whose mean cannot be computed. ``np.clip(rewards, -1e6, 1e6)`` mends that;
+    - one whose mean falls as m rises, or has a narrow bump, except in a list of arms.
+
     Examples
     --------
     >>> import manyarms as ma

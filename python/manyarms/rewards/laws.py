@@ -69,6 +69,12 @@ class Gaussian(RewardLaw):
         The standard deviation of the noise, from 1e-6 to 1e5. For a `FiniteReservoir` of listed
         means, it may be a list with one for each arm.
 
+    Notes
+    -----
+    Means may lie anywhere within ±10⁶. An arm's own sd stays with it when the list is shuffled. The
+    best arms are never free of noise, so for β < 1 `UCBAIR` and `UCBF` take the growth β/2 whatever
+    μ* is.
+
     Examples
     --------
     >>> import manyarms as ma

@@ -62,6 +62,19 @@ def simulate(
     MemoryError
         Before any work, if the arms or the results would not fit.
 
+    Notes
+    -----
+    A list of horizons is rounded and sorted, and takes the place of ``checkpoints``. All its runs
+    meet the same arms and rewards, and ``stopped`` and ``final_arms`` are those of the longest.
+
+    Each checkpoint that is not a power of two costs time in proportion to the arms. Threads that
+    have no replication of their own help with a very long run of `UCBAIR`, `UCBF`, `UCBV`, `KLAIR`
+    or `IMOSS`.
+
+    The progress bar shows the time left once the pace is steady. A long run plays its rounds ever
+    faster, so that may be only after its first replications. A process pool or a cluster reports
+    only the replications that have finished.
+
     Examples
     --------
     >>> import manyarms as ma

@@ -87,6 +87,11 @@ def estimate_beta(
         How many of the best arms to use. By default the number of arms to the power 2/3, and at
         least ten. More narrow the interval, but the power law must hold across them.
 
+    Notes
+    -----
+    A table with one observation a row shows no noise, so its means are taken as exact. When a table
+    is refused for its noise, the message gives a ``tail`` that would do, if there is one.
+
     Examples
     --------
     >>> means = 1 - np.random.default_rng(1).random(10_000) ** (1 / 2)
