@@ -116,6 +116,8 @@ class UCBAIR(_Growing):
     The earliest arm wins a tie, and V is divided by s. For a growth that is a fraction with a
     denominator up to 100, K < t**growth is settled in integers.
 
+    ``growth`` overrides ``beta`` and ``best_mean``.
+
     The proof needs E ≥ 2·ln(10·ln t). ``"held"`` meets that, and exceeds it by under 2.3% from
     round 1,000, so it is an instance of the paper's algorithm. The last value of a list holds for
     ever.

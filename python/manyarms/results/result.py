@@ -145,6 +145,8 @@ class Result:
     def quantiles(self, metric: str, levels: ArrayLike) -> NDArray[np.float64]:
         """Quantiles over the replications, as ``[level, checkpoint]``.
 
+        It interpolates between replications as ``numpy.quantile`` does.
+
         Parameters
         ----------
         metric
