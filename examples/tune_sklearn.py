@@ -3,9 +3,10 @@
     python examples/tune_sklearn.py --budget 200 --seeds 40 [--peers]
 
 One evaluation trains on 150 random digits and validates on 25 others, so the same settings score
-differently each time. For each seed, every method has the same budget of evaluations, and those
-that draw at random share one stream of candidates. Each choice is then scored on many large
-validation sets. `--peers` adds Optuna and Nevergrad, which must be installed.
+differently on each split. With `examples=`, `optimize` compares candidates on the same splits. For
+each seed, every method has the same budget of evaluations, and those that draw at random share one
+stream of candidates. Each choice is then scored on many large validation sets. `--peers` adds
+Optuna and Nevergrad, which must be installed.
 """
 
 import argparse
@@ -20,7 +21,8 @@ from sklearn.svm import SVC
 import manyarms as ma
 
 Candidate = dict[str, float]
-Objective = Callable[[Candidate], float]
+#: Takes a candidate and the number of a split. Without that, the split is a new one.
+Objective = Callable[..., float]
 Method = Callable[[Objective, np.random.Generator, int], Candidate]
 
 IMAGES, LABELS = load_digits(return_X_y=True)
@@ -39,18 +41,21 @@ def accuracy(candidate: Candidate, rng: np.random.Generator, validation: int = 2
     return float(np.mean(model.predict(IMAGES[test]) == LABELS[test]))
 
 
-def bandit_search(
-    objective: Objective, rng: np.random.Generator, budget: int, policy: ma.Policy | None = None
-) -> Candidate:
-    bandit = ma.optimize(objective, partial(draw, rng), budget, policy=policy, progress=False)
+def paired_search(objective: Objective, rng: np.random.Generator, budget: int) -> Candidate:
+    candidates = partial(draw, rng)
+    bandit = ma.optimize(objective, candidates, budget, examples=1000, rng=1, progress=False)
     return bandit.best().candidate
+
+
+def unpaired_search(objective: Objective, rng: np.random.Generator, budget: int) -> Candidate:
+    return ma.optimize(objective, partial(draw, rng), budget, progress=False).best().candidate
 
 
 def random_search(
     objective: Objective, rng: np.random.Generator, budget: int, repeats: int
 ) -> Candidate:
     drawn = [draw(rng) for _ in range(budget // repeats)]
-    return max(drawn, key=lambda candidate: sum(objective(candidate) for _ in range(repeats)))
+    return max(drawn, key=lambda candidate: sum(objective(candidate, i) for i in range(repeats)))
 
 
 def optuna_search(objective: Objective, rng: np.random.Generator, budget: int) -> Candidate:
@@ -82,10 +87,10 @@ def nevergrad_search(
 
 
 METHODS: dict[str, Method] = {
-    "optimize": bandit_search,
-    "optimize, KLAIR()": partial(bandit_search, policy=ma.KLAIR()),
-    "random search, 1 evaluation each": partial(random_search, repeats=1),
-    "random search, 5 evaluations each": partial(random_search, repeats=5),
+    "optimize, paired by split": paired_search,
+    "optimize, a new split each time": unpaired_search,
+    "random search, the same split": partial(random_search, repeats=1),
+    "random search, the same 5 splits": partial(random_search, repeats=5),
 }
 PEERS: dict[str, Method] = {
     "Optuna, TPE": optuna_search,
@@ -104,8 +109,11 @@ def true_accuracy(**candidate: float) -> float:
 
 
 def run(method: Method, budget: int, seed: int) -> float:
-    drawing, splitting = np.random.default_rng(seed).spawn(2)
-    return true_accuracy(**method(partial(accuracy, rng=splitting), drawing, budget))
+    def objective(candidate: Candidate, split: int | None = None) -> float:
+        return accuracy(candidate, fresh if split is None else np.random.default_rng([seed, split]))
+
+    drawing, fresh = np.random.default_rng(seed).spawn(2)
+    return true_accuracy(**method(objective, drawing, budget))
 
 
 def main() -> None:

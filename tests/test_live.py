@@ -480,7 +480,7 @@ def test_printing_shows_the_leading_arms_as_text():
         "4 candidates never tried"
     )
     play(bandit, 200)
-    _, header, *rows, footer = str(bandit).split("\n")
+    _, header, *rows, footer, _, _ = str(bandit).split("\n")
     assert header.split() == ["arm", "pulls", "mean", "interval", "candidate"]
     assert rows[0].split()[:2] == [str(bandit.best().arm), str(bandit.best().pulls)]
     assert {row.split()[-1] for row in rows} == {

@@ -275,3 +275,21 @@ def test_any_input_gives_results_or_a_clear_refusal(data):
     except ValueError as error:
         outcome = {re.sub(r"^line \d+ must be.*|^standard input is not.*", "refused", str(error))}
     assert outcome <= {(int, float), "refused"}
+
+
+def test_examples_are_printed_piped_back_and_used_up(run, monkeypatch):
+    Path("c.jsonl").write_text("1\n2\n")
+    ask = "ask s.db --candidates c.jsonl --policy find-best --examples 3"
+    first = json.loads(run(f"{ask} --json"))
+    run(f"tell s.db {first['id']} {first['candidate'] * first['example']}")
+    rows = [line.split("\t") for line in run(f"{ask} --count 9").splitlines()]
+    assert [row[3:] for row in rows] == [
+        line.split("\t")[3:] for line in run("pending s.db").splitlines()
+    ]
+    lines = "".join("\t".join([*row, str(int(row[3]) * int(row[4]))]) + "\n" for row in rows)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(lines.encode())))
+    run("tell s.db")
+    assert "nothing is left" in run(ask, fails=True)
+    assert "3 examples, not 4" in run("ask s.db --examples 4", fails=True)
+    best = json.loads(run("best s.db --json"))
+    assert [best[key] for key in ("candidate", "mean", "pulls", "margin")] == [2, 2, 3, 0]

@@ -134,6 +134,23 @@ def test_format_2_opens_whole(tmp_path):
     assert bandit.ask().candidate == "d"
 
 
+def test_format_3_opens_whole(tmp_path):
+    path = shutil.copyfile(FIXTURES / "search-v3.db", tmp_path / "s.db")
+    bandit = ma.Bandit(candidates=["a", "bb"], examples=list("pqrstuvw"), storage=path)
+    assert [(r.candidate, r.example, r.state, r.reward) for r in bandit.history()] == [
+        ("a", 1, "cancelled", None),
+        ("a", 1, "told", 2.0),
+        ("bb", 1, "told", 3.0),
+        ("bb", 2, "told", 4.0),
+        ("a", 2, "told", 3.0),
+        ("bb", 3, "told", 5.0),
+        ("bb", 5, "told", 3.0),
+    ]
+    assert bandit.best().confirmed.mean == 3.875
+    # The rest of the shuffle is part of the format, since the file holds places in it.
+    assert [trial.example for trial in bandit.ask(99) if trial.candidate == "bb"] == [7, 4, 6, 0]
+
+
 def test_a_commit_waits_for_the_disk(tmp_path):
     ma.Bandit(storage=tmp_path / "s.db").close()
     with database.Database(tmp_path / "s.db").transaction() as connection:

@@ -186,7 +186,7 @@ def test_places_that_cannot_hold_a_search(tmp_path):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 3", "format version 3.*upgrade"),
+        ("PRAGMA user_version = 4", "format version 4.*upgrade"),
         ("DROP TABLE events", "damaged"),
         ("DELETE FROM events WHERE number = 0", "damaged"),
         ("DELETE FROM events", "damaged"),
@@ -227,22 +227,23 @@ def test_a_damaged_file_is_refused_or_still_whole(path):
 
 def test_senseless_events_cannot_crash_the_core():
     rng, accepted = random.Random(2), 0
-    settings = search_of(ma.Bandit()).settings
-    for _ in range(150):
-        journal = Journal(settings)
+    kinds = [ma.Bandit(), ma.Bandit(examples=3), ma.Bandit(ma.FindBest(), examples=3)]
+    for bandit in kinds * 150:
+        journal = Journal(search_of(bandit).settings)
         for _ in range(150):
-            kind, subject = rng.randrange(16), rng.choice([*range(8), 2**32 - 1])
+            kind, subject = rng.randrange(18), rng.choice([*range(8), 2**32 - 1])
             value = rng.choice([0, 0.5, 9, -1e308, float("inf")])
             with contextlib.suppress(ValueError):
                 detail = rng.choice([0, 1, 2, 3, 10**13, 2**64 - 1])
                 event = struct.pack("<IIdQ", kind, subject, value * rng.choice([1, 1, 0]), detail)
                 journal.replay(event, ["0"] * (kind in (3, 4, 6)))
                 accepted += 1
-            if rng.random() < 0.1 and journal.ask(value, None, 0) is None:
-                journal.ask_new(value, None, 0)
-        assert sum(arm[1] for arm in journal.arms()) == sum(
-            row[5] for row in journal.trials(0, 999)
-        )
+            with contextlib.suppress(ValueError):  # if a trial was left without its example
+                if rng.random() < 0.1 and journal.ask(value, None, 0, 0.5) is None:
+                    journal.ask_new(value, None, 0)
+        counted = sum(arm[1] for arm in journal.arms())
+        told = sum(row[5] for row in journal.trials(0, 999))
+        assert counted <= told if journal.settings.examples else counted == told
     assert accepted > 2000
 
 

@@ -64,13 +64,8 @@ std::optional<u32> Journal::ask(double now, u64 arms_left, u64 owner,
   if (told_ + recorded_ >= enough_to_judge) check_resolution();
   const u64 horizon = budget_ == 0 ? never : budget_ + recorded_;
   u32 arm = roster_.choose(horizon, arms_left);
-  // An overdue trial may only be slow, so its example is paid for again only when no other is left.
-  // Those that have an owner end with it.
-  for (auto next = pending_.begin();
-       sheet_ && arm == no_arm && arms_left == 0 && next != pending_.end();) {
-    const auto [number, holder] = *next++;
-    if (holder != 0 || !roster_.overdue(number)) continue;
-    expire(number, false);
+  // A trial that seems lost may be slow, so its example is paid for again only when none is left.
+  while (sheet_ && arm == no_arm && arms_left == 0 && expire_a_lost_trial()) {
     arm = roster_.choose(horizon, 0);
   }
   if (arm != no_arm && tolerance) {
@@ -96,6 +91,18 @@ std::optional<u32> Journal::ask_confirming(double now, u64 count, u64 owner) {
       confirmation_ && confirmation_->rewards.size() + confirmation_->pending >= count;
   if (enough || (sheet_ && dealer_.spent(arm))) return std::nullopt;
   return start({Kind::ask, arm, now, owner});
+}
+
+// That is an overdue one which has taken twice as long as any that was told. Those that have an
+// owner end with it.
+bool Journal::expire_a_lost_trial() {
+  for (const auto& [number, owner] : pending_) {
+    if (trials_.size() - number <= 2 * longest_wait_) break;
+    if (owner != 0 || !roster_.overdue(number)) continue;
+    expire(number, false);
+    return true;
+  }
+  return false;
 }
 
 u32 Journal::start(const Event& event, const std::string* candidate) {
@@ -406,6 +413,7 @@ void Journal::finish(u32 number, double reward) {
   record.reward = reward;
   record.count = 1;
   ++told_;
+  if (!late) longest_wait_ = std::max<u64>(longest_wait_, trials_.size() - number);
   enter(record.arm);  // it may have left when the trial expired
   if (const std::optional<Outcome> outcome = take_result(record)) {
     if (confirmation_ && confirms(number)) confirmation_->rewards.push_back(scale_.clip(reward));

@@ -133,6 +133,7 @@ class Journal {
   void apply(const Event& event, const std::string* candidate = nullptr);
   u32 start(const Event& event, const std::string* candidate = nullptr);
   void resume_search();
+  bool expire_a_lost_trial();
   void begin(const Event& event);
   void claim(u32 number);
   [[nodiscard]] bool confirms(u32 number) const;
@@ -165,7 +166,8 @@ class Journal {
   std::set<std::pair<double, u32>> by_age_;  // the pending trials, once there is a lifetime
   u64 told_ = 0;
   u64 owned_ = 0;
-  u64 recorded_ = 0;  // results that nobody asked for
+  u64 longest_wait_ = 0;  // in trials begun, between the beginning of one and its result
+  u64 recorded_ = 0;      // results that nobody asked for
 };
 
 }  // namespace manyarms

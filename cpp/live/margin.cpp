@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "engines/contender.hpp"
+#include "math/elementary.hpp"
 
 namespace manyarms {
 namespace {
 
-// This allows for looking after every result.
-const double standard_errors = std::getenv("ZZ") ? std::atof(std::getenv("ZZ")) : 3;
 // Fewer results than this, between two arms, say too little about the size of the noise.
 constexpr u64 least_results = 8;
 
@@ -19,15 +17,21 @@ u32 best_arm(const Journal& journal) {
   return leaders.empty() ? no_arm : leaders.front();
 }
 
-// The variance of a sample's mean. It allows for one more value as far out as `span`, so that
+// The variance of a sample's mean. It allows for two more values as far out as `span`, so that
 // results which have agreed so far, as rare successes do, do not pass for certainty.
 double squared_error(double size, double scatter, double span, u32 more) {
-  return (scatter + span * span) / (size * (size + more));
+  return (scatter + 2 * span * span) / (size * (size + more));
 }
 
 }  // namespace
 
-Margin::Margin(const Journal& journal) : journal_(&journal), best_(best_arm(journal)) {}
+Margin::Margin(const Journal& journal) : journal_(&journal), best_(best_arm(journal)) {
+  if (best_ == no_arm) return;
+  // The first term allows for looking after every result. The second allows for the luck of the
+  // best arm, which is the greater the more records of its length it was picked from.
+  const double results = real(journal.arms()[best_].results.count());
+  squared_errors_ = 9.5 + ln(std::max(real(journal.trials().size()) / results, 1.0));
+}
 
 double Margin::value() const {
   if (best_ == no_arm) return infinity;
@@ -100,7 +104,7 @@ double Margin::bound(u32 arm, u32 more) const {
     variance = squared_error(real(rival.count()), rival.scatter(), span, more) +
                squared_error(real(best.count()), best.scatter(), span, 0);
   }
-  return gap + standard_errors * std::sqrt(variance);
+  return gap + std::sqrt(squared_errors_ * variance);
 }
 
 }  // namespace manyarms

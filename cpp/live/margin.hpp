@@ -1,7 +1,7 @@
 // How much better than a search's best arm another could be, and the trials that settle it.
 //
-// Only the bound of the arm that is truly best has to hold, so the bounds do not widen with the
-// number of arms. Their 95% is measured, by bench/test_margin.py, and not proved.
+// Only the bound of the arm that is truly best has to hold, so the bounds hardly widen with the
+// number of arms. Their 95% is measured, by bench/test_shared_examples.py, and not proved.
 #pragma once
 
 #include <optional>
@@ -30,6 +30,7 @@ class Margin {
 
   const Journal* journal_;
   u32 best_;
+  double squared_errors_ = 0;  // the square of the standard errors in a bound
 };
 
 }  // namespace manyarms

@@ -1,9 +1,9 @@
 // FindBest on shared examples: successive halving without its rounds, so it needs no budget.
 //
-// The next example goes to the arm for which n (m + 1) e^z is least. The arm has had n examples, m
-// arms have had more, and it is z standard errors behind the best that any arm had done by then.
-// Without z, the number of arms would halve whenever the examples double. With it, arms that are
-// level go on together, and a gap in the field ends those behind it sooner.
+// The next example goes to the arm with the least cost, ln n + 0.75 ln(m + 1) + 1.25 z. The arm has
+// had n examples, m arms have had more, and it is z standard errors behind the best that any arm
+// had done by then. The first two terms thin the field as the examples grow. With the third, arms
+// that are level go on together, and a gap in the field ends those behind it sooner.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,6 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -27,19 +26,24 @@ class Race final : public LivePlayer {
   explicit Race(const Sheet& sheet) : sheet_(&sheet) {}
 
   Move choose(const Turn& turn) override {
+    const bool has_budget = turn.horizon < never;
     // A list is tried whole if that takes at most half of the search.
-    const u64 spare = turn.horizon == never ? turn.round : (turn.horizon - turn.round + 1) / 2;
+    const u64 spare = has_budget ? (turn.horizon - turn.round + 1) / 2 : turn.round;
     if (turn.may_enter() && turn.arms_left <= spare) return {no_arm};
-    u32 chosen = no_arm;
-    double least = turn.may_enter() ? ln(2.0 * (arms_in_play() + 1)) : infinity;
+    // A budget is spent widely at first, and on the few best at the end.
+    const double focus = has_budget ? 0.4 + real(turn.round) / real(turn.horizon) : 1;
+    u32 chosen = no_arm;  // a new arm has a cost too
+    double least = turn.may_enter() ? focus * ln(arms_in_play() + 1.0) : infinity;
     for (const auto& [progress, group] : groups_) {
       const auto [deficit, arm] = *group.begin();
-      // An arm that is alone in front would have nobody to be compared with.
-      const auto [trials, results] = progress;
+      const u64 trials = progress.first;
       if (trials == 0) return {arm};
+      // An arm that is alone in front would have nobody to be compared with.
       if (levels_[trials - 1].further == 1 && (turn.may_enter() || chosen != no_arm)) continue;
-      const double cost = log_cost(trials, results, deficit);
-      if (cost < least) std::tie(least, chosen) = std::pair(cost, arm);
+      if (const double own = cost(progress, deficit, focus); own < least) {
+        least = own;
+        chosen = arm;
+      }
     }
     return {chosen};
   }
@@ -85,16 +89,16 @@ class Race final : public LivePlayer {
     double best = -infinity;  // the largest advantage of an arm that had this many results
   };
 
-  [[nodiscard]] double log_cost(u64 trials, u64 results, double deficit) const {
-    const double crowd = real(trials) * (levels_[trials].further + 1);
+  [[nodiscard]] double cost(Progress progress, double deficit, double focus) const {
+    const auto [trials, results] = progress;
     constexpr double last_resort = 1e15;
     if (results == 0) return last_resort + real(trials);
     const double seen = real(results);
     const double error = sheet_->noise() * std::sqrt(seen * (1 - seen / sheet_->examples()));
     const double behind = error > 0 ? (levels_[results].best + deficit) / error : 0;
-    // An arm must not run far ahead of its results.
-    static const double A=atof(getenv("A")), B=atof(getenv("B")), C=atof(getenv("C"));
-    return ln(crowd) + A*ln(real(trials) / seen) + C*(real(trials)-seen)/std::sqrt(seen)+ std::min(behind*std::pow(seen/real(trials),B), last_resort / 2);
+    const double doubt = 0.75 * ln(levels_[trials].further + 1.0) + 1.25 * behind;
+    // Pending trials count twice, so that an arm does not run far ahead of its results.
+    return ln(real(trials) * real(trials) / seen) + std::min(focus * doubt, last_resort);
   }
 
   void regroup(u32 arm) {

@@ -37,12 +37,13 @@ from manyarms.theory.tail import BetaEstimate, estimate_beta
 if typing.TYPE_CHECKING:
     from manyarms.live.bandit import Bandit
     from manyarms.live.optimize import optimize, optimize_async
-    from manyarms.live.records import Arm, Record, Trial
+    from manyarms.live.records import Arm, Confirmed, Record, Trial
 else:
     # A simulation needs none of the live modules, so they load on first use.
     _LIVE = {
         "Arm": "records",
         "Bandit": "bandit",
+        "Confirmed": "records",
         "Record": "records",
         "Trial": "records",
         "optimize": "optimize",
@@ -77,6 +78,7 @@ __all__ = [
     "BetaEstimate",
     "BracketedHalving",
     "Comparison",
+    "Confirmed",
     "CustomRewards",
     "DistributionReservoir",
     "EmpiricalCBT",

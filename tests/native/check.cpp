@@ -124,14 +124,18 @@ void check_stopping(const Policy& policy, const Reservoir& reservoir, const std:
 }
 
 // Answers come late and out of order, or never. Some trials are cancelled and some arms retired.
-u64 check_live(const Policy& policy, const std::string& name) {
-  Journal journal(policy.player({}), {0, 1});
+u64 check_live(const Policy* policy, const std::string& name, u32 examples) {
+  const auto start = [&] {
+    return Journal(policy != nullptr ? policy->player({}) : nullptr, {0, 1}, examples, key);
+  };
+  Journal journal = start();
   journal.set_lifetime(20);
   journal.add("given");
   std::vector<u32> open;
   for (u64 round = 0; round < 2'000; ++round) {
     const Words luck = philox({round, 0, 0, 0}, key);
-    const std::optional<u32> known = journal.ask(real(round));
+    const std::optional<u32> known =
+        journal.ask(real(round), never, 0, round < 1'500 ? std::nullopt : std::optional(0.3));
     const auto candidate = luck[0] % 2 ? std::optional(std::to_string(round)) : std::nullopt;
     open.push_back(known ? *known : journal.ask_new(real(round), candidate));
     if (open.size() < 8) continue;
@@ -144,14 +148,16 @@ u64 check_live(const Policy& policy, const std::string& name) {
     } else {
       const double reward = uniform(luck[3]) * (arm % 7 + 1) / 7;
       journal.tell(trial, reward);
-      if (luck[2] % 100 == 3 && journal.arm(arm).candidate) journal.record_counts(arm, 3, 40);
+      if (luck[2] % 100 == 3 && journal.arm(arm).candidate && examples == 0) {
+        journal.record_counts(arm, 3, 40);
+      }
       if (luck[2] % 200 == 1) journal.retire(arm);
     }
   }
 
   Digest digest;
   for (const Event& event : journal.events()) digest.add(u64{event.subject});
-  Journal copy(policy.player({}), {0, 1});
+  Journal copy = start();
   copy.replay(journal.events(), journal.candidates());
   for (int i = 0; i < 20; ++i) {
     expect(copy.ask(2'000, 0) == journal.ask(2'000, 0) &&
@@ -183,8 +189,10 @@ u64 check_all() {
       digest.add(check_engines(job_of(*policy, reservoir, entry.horizon), name));
     }
     check_stopping(*policy, reservoirs.at("beta"), entry.name);
-    if (entry.live) digest.add(check_live(*policy, entry.name));
+    if (!entry.live) continue;
+    for (const u32 examples : {0, 40}) digest.add(check_live(policy.get(), entry.name, examples));
   }
+  digest.add(check_live(nullptr, "the race", 40));
 
   // Only the sweep gets this far, where the tapes draw the counts of large blocks.
   const auto few_arms = make_ucbv(Arrivals::fixed(50), true, false, {});
