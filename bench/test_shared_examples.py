@@ -125,7 +125,7 @@ def skewed(seed, candidates, examples, tolerance):
     return scores
 
 
-#: The scores, the tolerance that the first row's lead just exceeds, and whether examples are shared.
+#: The scores, a tolerance just below the first row's lead, and whether examples are shared.
 HARD = {
     "0/1, 2 by 1,000": (rivals(7, 2, 1000, 0.4, 0.03), 0.03, True),
     "0/1, 12 by 300": (rivals(7, 12, 300, 0.5, 0.04), 0.04, True),
