@@ -60,7 +60,7 @@ class Game:
             self._pull(len(self.arms) if arm is None else arm)
 
     def _pull(self, arm):
-        if arm == len(self.arms):
+        while arm >= len(self.arms):  # Thompson may pull a fixed set of arms in any order
             self.arms.append(Arm())
             self.means.append(None)
             self._unread.append([])
@@ -68,9 +68,13 @@ class Game:
             start = self.arms[arm].pulls
             self.means[arm], rewards = _core.read_tape(*self._address, arm, start, start + 8, 1)
             self._unread[arm] = rewards.tolist()[::-1]
+        self.rewards.append(self.paid(arm, self._unread[arm].pop()))
         self.pulled.append(arm)
-        self.rewards.append(self._unread[arm].pop())
         self.arms[arm].add(self.rewards[-1])
+
+    def paid(self, arm, reward):
+        """What a pull pays, given its reward on the tape."""
+        return reward
 
     def best(self, index, among=None):
         """The earliest on a tie."""

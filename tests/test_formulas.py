@@ -15,7 +15,7 @@ from study_support import assert_same
 
 import manyarms as ma
 from manyarms import _core
-from manyarms.policies.formula_text import parse
+from manyarms._util.formula_text import parse
 from manyarms.simulation.job import Job
 
 UNIFORM, HALF = RESERVOIRS["uniform"], RESERVOIRS["half"]

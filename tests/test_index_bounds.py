@@ -11,7 +11,7 @@ import pytest
 
 import manyarms as ma
 from manyarms import _core
-from manyarms.policies.formula_text import parse
+from manyarms._util.formula_text import parse
 
 
 class Built:

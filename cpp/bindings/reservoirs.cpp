@@ -84,6 +84,11 @@ Reservoir with_supply(Reservoir reservoir, u64 size, bool shuffled) {
   return reservoir;
 }
 
+Reservoir with_decay(Reservoir reservoir, const Decay& decay) {
+  reservoir.rewards.decay = std::make_shared<const Decay>(decay);
+  return reservoir;
+}
+
 }  // namespace
 
 void bind_reservoirs(py::module_& module) {
@@ -99,13 +104,15 @@ void bind_reservoirs(py::module_& module) {
       .def_static("listed_gaussian", &listed_gaussian, "sds"_a)
       .def_static("beta", &drawn_law<Beta, double>, "concentration"_a)
       .def_static("custom", &custom_law, "ppf"_a, "bounded"_a);
+  py::class_<Decay>(module, "Decay").def(py::init<const Postfix&, double>(), "tokens"_a, "floor"_a);
   py::class_<Reservoir>(module, "Reservoir")
       .def_static("from_power", &power_reservoir, "beta"_a, "best_mean"_a, "rewards"_a)
       .def_static("from_quantiles", &from_quantiles, "quantiles"_a, "best_mean"_a, "rewards"_a)
       .def_static("from_list", &from_list, "means"_a, "rewards"_a)
       .def_static("from_table", &from_table, "means"_a, "offsets"_a, "rewards"_a, "counts"_a)
       .def("set_means", &set_means, "means"_a, "best_mean"_a)
-      .def("with_supply", &with_supply, "size"_a, "shuffled"_a);
+      .def("with_supply", &with_supply, "size"_a, "shuffled"_a)
+      .def("with_decay", &with_decay, "decay"_a);
 }
 
 }  // namespace manyarms

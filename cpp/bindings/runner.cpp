@@ -61,12 +61,11 @@ py::tuple run_trace(const Job& job, const py::function& progress) {
   const auto horizon = static_cast<py::ssize_t>(job.times.back());
   Array<i64> arms(horizon);
   Array<double> rewards(horizon);
-  const auto arms_view = mutable_view(arms);
-  const auto rewards_view = mutable_view(rewards);
+  Array<double> means(job.reservoir->rewards.decay ? horizon : 0);
+  const Rounds rounds{mutable_view(arms), mutable_view(rewards), mutable_view(means)};
   std::vector<ArmSummary> final_arms;
-  attend(job, progress,
-         [&](const Poll& poll) { final_arms = trace(job, arms_view, rewards_view, poll); });
-  return py::make_tuple(arms, rewards, as_arrays(final_arms));
+  attend(job, progress, [&](const Poll& poll) { final_arms = trace(job, rounds, poll); });
+  return py::make_tuple(arms, rewards, means, as_arrays(final_arms));
 }
 
 }  // namespace

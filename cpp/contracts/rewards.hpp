@@ -42,7 +42,7 @@ concept ReadingGoal = requires(G goal, const Tally tally, const Tally block, dou
 };
 
 // All the rewards of one replication. An arm's j-th reward is fixed by the seed, whatever the order
-// and the grouping in which rewards are read.
+// and the grouping in which rewards are read. The exception is a RottingTape whose decay uses t.
 template <class T>
 concept RewardTape = RewardTally<typename T::Tally> &&
                      requires(T tape, T::Tally tally, T::Piece piece, u32 arm, ReadAll goal) {

@@ -40,8 +40,15 @@ struct Standing {
 
 struct ArmSummary {
   u64 pulls;
-  double mean;
+  double mean;  // that of its next pull
   double observed_mean;
+};
+
+// Every round of a traced replication, in the caller's memory.
+struct Rounds {
+  std::span<i64> arms;
+  std::span<double> rewards;
+  std::span<double> means{};  // of the pulled arm, before any decay; may be empty
 };
 
 // The whole state of a replication: its arms and their pulls. Engines take turns on it.
@@ -72,8 +79,8 @@ class Ledger {
   virtual void mark() = 0;
   virtual void rewind() = 0;
 
-  // What these arms pay, if they are pulled in this order from the first round.
-  virtual void replay(std::span<const i64> arms, std::span<double> rewards) = 0;
+  // Fills in what these arms pay, if they are pulled in this order from the first round.
+  virtual void replay(const Rounds& rounds) = 0;
 
   Draws draws;
   u64 done = 0;  // rounds played

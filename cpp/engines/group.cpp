@@ -119,7 +119,12 @@ class Group {
   }
 
   void play_alone(Ledger& member) {
-    if (!finished(member)) advance(*policy_.start(setup_, member), {{&member}}, setup_.horizon);
+    if (finished(member)) return;
+    // A decay in t needs the rounds in order, as lockstep and the step engine play them.
+    Setup alone = setup_;
+    const auto& decay = setup_.reservoir->rewards.decay;
+    if (decay && decay->uses_round()) alone.engine = Engine::step;
+    advance(*policy_.start(alone, member), {{&member}}, setup_.horizon);
   }
 
   [[nodiscard]] bool finished(const Ledger& member) const { return member.done == setup_.horizon; }
@@ -172,14 +177,13 @@ void play_group(const Job& job, Setup setup, const Report& report, u64 first, u6
   }
 }
 
-std::vector<ArmSummary> play_traced(const Job& job, Setup setup, std::span<i64> arms,
-                                    std::span<double> rewards) {
+std::vector<ArmSummary> play_traced(const Job& job, Setup setup, const Rounds& rounds) {
   setup.engine = Engine::step;
   Group group(job, setup, nullptr);
   const auto ledger = group.open(0);
-  ledger->trace = arms.data();
+  ledger->trace = rounds.arms.data();
   group.play({ledger.get()});
-  ledger->replay(arms, rewards);
+  ledger->replay(rounds);
   return records(*ledger);
 }
 

@@ -1,7 +1,6 @@
 // Plays a few replications on one thread, and moves them from engine to engine.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "engines/runner.hpp"
@@ -12,7 +11,6 @@ namespace manyarms {
 void play_group(const Job& job, Setup setup, const Report& report, u64 first, u64 count);
 
 // Plays the job's first replication in the order of its rounds. Returns the arms at the end.
-std::vector<ArmSummary> play_traced(const Job& job, Setup setup, std::span<i64> arms,
-                                    std::span<double> rewards);
+std::vector<ArmSummary> play_traced(const Job& job, Setup setup, const Rounds& rounds);
 
 }  // namespace manyarms

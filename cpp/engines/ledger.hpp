@@ -47,7 +47,7 @@ class TapeLedger final : public Ledger {
 
   [[nodiscard]] ArmSummary record(u32 arm) const override {
     const Tally& tally = tallies[arm];
-    return {tally.pulls, draws.mean(arm), tally.sum() / real(tally.pulls)};
+    return {tally.pulls, mean(arm, tally), tally.sum() / real(tally.pulls)};
   }
 
   // Summed afresh and in arm order, so that it does not depend on the engine or the checkpoints.
@@ -59,12 +59,12 @@ class TapeLedger final : public Ledger {
     for (u32 arm = 0; arm < arms(); ++arm) {
       const u64 pulls = tallies[arm].pulls;
       regret += real(pulls) * (best - draws.mean(arm));
+      if constexpr (rots) regret += tallies[arm].wear.missed;
       tried += pulls > 0 ? 1 : 0;
       most = std::max(most, pulls);
     }
-    return {regret,
-            best - draws.mean(recommended == no_arm ? best_of_most_pulled(most) : recommended),
-            tried};
+    if (recommended == no_arm) recommended = best_of_most_pulled(most);
+    return {regret, best - mean(recommended, tallies[recommended]), tried};
   }
 
   void mark() override {
@@ -74,17 +74,20 @@ class TapeLedger final : public Ledger {
   void rewind() override {
     tallies = marked_;
     done = marked_round_;
+    if constexpr (rots) tape.rounds = done;
   }
 
-  void replay(std::span<const i64> pulled, std::span<double> rewards) override {
+  void replay(const Rounds& rounds) override {
+    if constexpr (rots) tape.rounds = 0;
     std::vector<Tally> reached(arms());
     Pieces<Tape> pieces(arms());
-    for (std::size_t round = 0; round < pulled.size(); ++round) {
+    for (std::size_t round = 0; round < rounds.arms.size(); ++round) {
       monitor_->check();
-      const auto arm = static_cast<u32>(pulled[round]);
+      const auto arm = static_cast<u32>(rounds.arms[round]);
       const Tally before = reached[arm];
       pieces.pull(arm, tape, arm, reached[arm]);
-      rewards[round] = reached[arm].sum_since(before);
+      rounds.rewards[round] = reached[arm].sum_since(before);
+      if (!rounds.means.empty()) rounds.means[round] = mean(arm, before);
     }
   }
 
@@ -92,6 +95,13 @@ class TapeLedger final : public Ledger {
   std::vector<Tally> tallies;
 
  private:
+  static constexpr bool rots = std::is_same_v<Tape, RottingTape>;
+
+  [[nodiscard]] double mean(u32 arm, const Tally& tally) const {
+    if constexpr (rots) return tape.mean(arm, tally);
+    return draws.mean(arm);
+  }
+
   [[nodiscard]] u32 best_of_most_pulled(u64 most) const {
     const u64 least = std::max<u64>(most, 2) - 1;
     Contender best{lowest_level, no_arm};

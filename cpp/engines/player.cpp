@@ -19,8 +19,8 @@ class Play final : public Solo<Tape> {
       : Base(setup, ledger),
         horizon_(setup.horizon),
         in_order_(setup.engine == Engine::step),
-        player_(policy.player({setup.key, ledger.draws.replication(), setup.horizon, Tally::bounded,
-                               setup.monitor})) {
+        player_(policy.player({setup.key, ledger.draws.replication(), setup.horizon,
+                               is_bounded(setup.reservoir->rewards), setup.monitor})) {
     // The player learns what came before it as a live one does of results that nobody asked for.
     for (u32 arm = 0; arm < this->arms(); ++arm) {
       player_->enter(arm);
@@ -59,6 +59,11 @@ class Play final : public Solo<Tape> {
   [[nodiscard]] u32 recommend() const override { return player_->recommend(); }
 
  private:
+  // A tally that allows any reward may still be given only 0 and 1.
+  static bool is_bounded(const Rewards& rewards) {
+    return Tally::bounded || std::holds_alternative<BernoulliLaw>(rewards.law);
+  }
+
   Move begin_move(u64 checkpoint) {
     const u64 supply = this->ledger_.draws.supply();
     const u64 arms_left = supply < never ? supply - this->arms() : never;

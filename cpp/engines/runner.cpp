@@ -87,11 +87,10 @@ void simulate(const Job& job, const Report& report, const Poll& poll) {
   supervise(job.threads, work, poll);
 }
 
-std::vector<ArmSummary> trace(const Job& job, std::span<i64> arms, std::span<double> rewards,
-                              const Poll& poll) {
+std::vector<ArmSummary> trace(const Job& job, const Rounds& rounds, const Poll& poll) {
   std::vector<ArmSummary> final_arms;
   const auto work = [&](RunMonitor& monitor) {
-    final_arms = play_traced(job, setup_of(job, &monitor), arms, rewards);
+    final_arms = play_traced(job, setup_of(job, &monitor), rounds);
   };
   supervise(std::min(job.threads, 1U), work, poll);
   return final_arms;

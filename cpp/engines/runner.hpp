@@ -56,8 +56,7 @@ struct Report {
 
 void simulate(const Job& job, const Report& report, const Poll& poll);
 
-// Fills in each round's arm and reward, and returns the arms at the end.
-std::vector<ArmSummary> trace(const Job& job, std::span<i64> arms, std::span<double> rewards,
-                              const Poll& poll);
+// Fills in the rounds, and returns the arms at the end.
+std::vector<ArmSummary> trace(const Job& job, const Rounds& rounds, const Poll& poll);
 
 }  // namespace manyarms

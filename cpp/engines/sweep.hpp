@@ -43,6 +43,18 @@ class Sweep final : public Step<Index, Tape> {
   }
 
   void advance(u64 round) override {
+    try {
+      play_to(round);
+    } catch (const BadDecay& error) {
+      // An attempt may make pulls that the definition never does. The step engine will tell.
+      throw UndefinedIndex(error.what());
+    }
+  }
+
+ private:
+  enum class Attempt : u8 { reached, too_far, unsure };
+
+  void play_to(u64 round) {
     while (done_ < round) {
       this->open_span_if_due();
       // Levels are easier to guess over at most a doubling of time.
@@ -58,9 +70,6 @@ class Sweep final : public Step<Index, Tape> {
       }
     }
   }
-
- private:
-  enum class Attempt : u8 { reached, too_far, unsure };
 
   // Plays until the target.
   void land() {

@@ -4,9 +4,6 @@
 #include <array>
 #include <bit>
 #include <map>
-#include <stdexcept>
-
-#include "math/expression.hpp"
 
 namespace manyarms {
 namespace {
@@ -16,57 +13,19 @@ constexpr u32 input_count = high_end(Variable::arms) + 1;
 
 Node build(Expressions& graph, const Postfix& tokens,
            const std::array<Interval, input_count>& ranges, bool for_bounds) {
-  static const std::map<std::string, Variable> variables{{"mean", Variable::mean},
-                                                         {"variance", Variable::variance},
-                                                         {"pulls", Variable::pulls},
-                                                         {"t", Variable::t},
-                                                         {"arms", Variable::arms}};
-  static const std::map<std::string, Operation> operations{
-      {"+", Operation::add},    {"-", Operation::subtract},       {"*", Operation::multiply},
-      {"/", Operation::divide}, {"sqrt", Operation::sqrt},        {"log", Operation::log},
-      {"exp", Operation::exp},  {"abs", Operation::abs},          {"min", Operation::min},
-      {"max", Operation::max},  {"kl_upper", Operation::kl_upper}};
-  // A variable that has only one value in this run becomes a constant. That must not change what
-  // ** computes, or a formula would mean different things at different horizons.
-  struct Operand {
-    Node node;
-    bool has_variables;
+  using enum Variable;
+  const auto node = [&](Variable variable) {
+    const Interval range = ranges[low_end(variable)];
+    return range.low == range.high ? graph.constant(range.low) : low_end(variable);
   };
-  std::vector<Operand> stack;
-  const auto pop = [&] {
-    if (stack.empty()) throw std::invalid_argument("a formula lacks an operand");
-    const Operand top = stack.back();
-    stack.pop_back();
-    return top;
-  };
-  for (const auto& token : tokens) {
-    const auto* name = std::get_if<std::string>(&token);
-    if (name == nullptr) {
-      stack.push_back({graph.constant(std::get<double>(token)), false});
-    } else if (variables.contains(*name)) {
-      const u32 input = low_end(variables.at(*name));
-      const Interval range = ranges[input];
-      stack.push_back({range.low == range.high ? graph.constant(range.low) : input, true});
-    } else if (*name == "**") {
-      const Operand exponent = pop();
-      const Operand base = pop();
-      const Node node = exponent.has_variables ? graph.power(base.node, exponent.node)
-                                               : graph.fixed_power(base.node, exponent.node);
-      stack.push_back({node, base.has_variables || exponent.has_variables});
-    } else {
-      const Operation operation = operations.at(*name);
-      const Operand b = pop();
-      const Operand a = is_unary(operation) ? b : pop();
-      Node node = graph.apply(operation, a.node, b.node);
-      // No arm has more pulls than there are rounds. Saying so fixes the sign of log(t / pulls).
-      if (for_bounds && *name == "/" && a.node == low_end(Variable::t) &&
-          b.node == low_end(Variable::pulls)) {
-        node = graph.apply(Operation::max, node, graph.constant(1));
-      }
-      stack.push_back({node, a.has_variables || b.has_variables});
-    }
-  }
-  return pop().node;
+  const std::map<std::string, Node> variables{{"mean", node(mean)},
+                                              {"variance", node(variance)},
+                                              {"pulls", node(pulls)},
+                                              {"t", node(t)},
+                                              {"arms", node(arms)}};
+  if (!for_bounds) return expression_of(graph, tokens, variables);
+  // No arm has more pulls than there are rounds. Saying so fixes the sign of log(t / pulls).
+  return expression_of(graph, tokens, variables, std::pair{low_end(t), low_end(pulls)});
 }
 
 // The variables from `first` on are known only to lie in intervals.

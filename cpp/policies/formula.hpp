@@ -2,11 +2,9 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <variant>
-#include <vector>
 
 #include "contracts/schedule.hpp"
+#include "math/postfix.hpp"
 #include "math/program.hpp"
 #include "policies/arrivals.hpp"
 
@@ -22,9 +20,6 @@ constexpr u32 high_end(Variable variable) { return low_end(variable) + 1; }
 MANYARMS_INLINE double variance_of(const Moments& arm) {
   return arm.spread / (arm.pulls * arm.pulls);
 }
-
-// Numbers, and the names of variables, operators and functions, each after its operands.
-using Postfix = std::vector<std::variant<double, std::string>>;
 
 // What a formula will be used for.
 struct FormulaSettings {

@@ -15,6 +15,7 @@ class Draws;
 class Bernoulli;
 class Ratings;
 class Gaussian;
+struct Decay;
 template <class ArmLaw>
 class CountedTape;
 template <class Tally>
@@ -58,6 +59,8 @@ struct Rewards {
       law;
   // Whether a function of the user's pays them, which may fail to repeat its answers.
   bool custom = false;
+  // Null unless the arms rot, which they may do under a BernoulliLaw or a GaussianLaw.
+  std::shared_ptr<const Decay> decay{};
 };
 
 }  // namespace manyarms

@@ -8,6 +8,7 @@
 #include "rewards/drawn_tape.hpp"
 #include "rewards/gaussian.hpp"
 #include "rewards/ratings.hpp"
+#include "rewards/rotting_tape.hpp"
 
 namespace manyarms {
 
@@ -19,6 +20,9 @@ inline constexpr int tape_version = 1;
 template <std::size_t kind = 0, class Visit>
 auto with_tape(const Rewards& rewards, const Visit& visit) {
   using Laws = decltype(rewards.law);
+  if constexpr (kind == 0) {
+    if (rewards.decay) return visit(std::type_identity<RottingTape>{});
+  }
   if constexpr (kind + 1 < std::variant_size_v<Laws>) {
     if (rewards.law.index() != kind) return with_tape<kind + 1>(rewards, visit);
   }

@@ -19,6 +19,7 @@ from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.distribution import DistributionReservoir
 from manyarms.reservoirs.finite import FiniteReservoir
 from manyarms.reservoirs.power import PowerReservoir
+from manyarms.reservoirs.rotting import RottingReservoir
 from manyarms.reservoirs.table import TableReservoir
 from manyarms.results.rate import fit_rate
 from manyarms.results.result import Comparison, Result, load
@@ -77,6 +78,7 @@ __all__ = [
     "PowerReservoir",
     "Reservoir",
     "Result",
+    "RottingReservoir",
     "SiRI",
     "StudyResults",
     "SuccessRun",

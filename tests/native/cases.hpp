@@ -85,12 +85,18 @@ inline Reservoir made_up_table(u64 outcomes) {
   return table_reservoir(std::move(table));
 }
 
+inline Reservoir rotting(Reservoir reservoir, const Postfix& decay, double floor) {
+  reservoir.rewards.decay = std::make_shared<const Decay>(decay, floor);
+  return reservoir;
+}
+
 inline std::map<std::string, Reservoir> reservoir_cases() {
   return {{"bernoulli", power_reservoir(1, 1)},
           {"bernoulli below 1", power_reservoir(3, 0.5)},
           {"beta", power_reservoir(1.5, 0.9, in_batches(Beta{4}))},
           {"clicks", made_up_table(2)},
           {"ratings", made_up_table(3)},
+          {"rotting in t", rotting(power_reservoir(1, 1), {0.3, "t", "/"}, 0.1)},
           {"samples", made_up_table(30)}};
 }
 
@@ -106,6 +112,8 @@ inline std::map<std::string, Reservoir> restricted_cases() {
   rows.order = Order::shuffled;
   return {{"gaussian", power_reservoir(1, 1, {GaussianLaw{0.5}})},
           {"gaussian list", list_reservoir({-2, -2.01, -3}, {GaussianLaw{1}})},
+          {"rotting gaussian",
+           rotting(power_reservoir(1, 1, {GaussianLaw{0.5}}), {0.01, "pulls", "/"}, -infinity)},
           {"custom pool", pool},
           {"shuffled rows", rows}};
 }

@@ -102,7 +102,7 @@ u64 check_engines(Job job, const std::string& name) {
 u64 check_trace(const Job& job, const std::string& name) {
   std::vector<i64> arms(job.times.back());
   std::vector<double> rewards(arms.size());
-  const std::vector<ArmSummary> records = trace(job, arms, rewards, no_progress);
+  const std::vector<ArmSummary> records = trace(job, {arms, rewards}, no_progress);
   std::vector<u64> pulls(records.size());
   for (const i64 arm : arms) ++pulls.at(arm);
   expect(std::ranges::equal(pulls, records, {}, {}, &ArmSummary::pulls),

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from manyarms.config.calls import parse_value
+from manyarms._util.formula_text import names_in
+from manyarms.config.calls import parse_call, parse_value
 from manyarms.config.keys import checked_values
 from manyarms.config.reservoirs import RESERVOIR_KEYS, make_reservoir
 from manyarms.reservoirs.base import Reservoir
@@ -46,6 +47,11 @@ class ReservoirFlags:
         Take each row of a table once, where it would be drawn with replacement.
     shuffle
         Meet the arms in a random order (the default for --finite, but not for --means).
+    decay
+        Let arms rot. What a mean loses after a pull: a formula in pulls, t and horizon, and then
+        any parameters, as in 0.003 or c/t,c=0.1.
+    floor
+        The mean at which a rotting arm stops falling (default 0, or none for Gaussian rewards).
     table
         Draw arms from a file of observed rewards, such as CSV, Excel or Parquet.
     layout
@@ -95,6 +101,8 @@ class ReservoirFlags:
     pool: float | None = None
     finite: bool | None = None
     shuffle: Annotated[bool | None, Parameter(negative="--no-shuffle")] = None
+    decay: _Numbers = None
+    floor: float | None = None
     table: str | None = None
     layout: str | None = None
     counts: str | None = None
@@ -145,7 +153,20 @@ def reservoir_from(flags: ReservoirFlags) -> Reservoir:
     values |= {name: read(values[name]) for name, read in readers.items() if name in values}
     if not values.keys() & {"distribution", "means", "table"}:
         values.setdefault("beta", 1.0)
-    return make_reservoir(checked_values(RESERVOIR_KEYS, values, "run", flag), Path(), flag)
+    parameters: dict[str, Any] = {}
+    if flags.decay is not None:
+        values["decay"], parameters = _decay(flags.decay)
+    checked = checked_values(RESERVOIR_KEYS, values, "run", flag)
+    return make_reservoir(checked | parameters, Path(), flag)
+
+
+def _decay(text: str) -> tuple[Any, dict[str, Any]]:
+    _, formulas, parameters = parse_call(f"decay:{text}")
+    if len(formulas) != 1:
+        raise ValueError(f"--decay must be FORMULA or FORMULA,NAME=VALUE,..., not {text!r:.60}")
+    if unused := sorted(parameters.keys() - names_in(str(formulas[0]))):
+        raise ValueError(f"--decay sets {unused[0]!r:.60}, which its formula does not use")
+    return formulas[0], parameters
 
 
 def _counts(text: str) -> dict[str, Any]:

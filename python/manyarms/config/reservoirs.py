@@ -1,19 +1,22 @@
 """Reservoirs from flat keys, as study files and flags give them. The keys decide the kind."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from manyarms._util import checks
+from manyarms._util.formula_text import names_in
 from manyarms.config.calls import parse_call
 from manyarms.config.keys import Key, Keys, build, checked_values, keys_of
+from manyarms.config.schema import is_list
 from manyarms.policies.base import positive
 from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.distribution import DistributionReservoir
 from manyarms.reservoirs.finite import MAX_SIZE, FiniteReservoir
 from manyarms.reservoirs.power import PowerReservoir
+from manyarms.reservoirs.rotting import RottingReservoir, checked_decay
 from manyarms.reservoirs.table import TableReservoir
 from manyarms.rewards.base import LAWS
 
@@ -60,6 +63,8 @@ RESERVOIR_KEYS: Keys = {
     "pool": Key(partial(checks.count, at_most=MAX_SIZE)),
     "finite": Key(checks.flag),
     "shuffle": Key(checks.flag),
+    "decay": Key(checked_decay),
+    "floor": Key(checks.number),
 }
 
 
@@ -100,17 +105,45 @@ _KIND_BY_KEY = {
 }
 
 
-def keys_for(given: Collection[str]) -> Keys:
-    """The keys for one reservoir. With the default law, the range of its best mean is known."""
+def keys_for(given: Mapping[str, Any]) -> Keys:
+    """The keys for one reservoir, which include the parameters that its decay names.
+
+    With the default law, the range of its best mean is known.
+    """
+    named = _names_in_decay(given.get("decay"))
+    keys = {name: Key(checks.number) for name in given if name in named} | dict(RESERVOIR_KEYS)
     if any(name in given for name in _LAW_KEYS):
-        return RESERVOIR_KEYS
-    chance = Key(partial(checks.number, at_least=0, at_most=1))
-    return {**RESERVOIR_KEYS, "best_mean": chance}
+        return keys
+    return keys | {"best_mean": Key(partial(checks.number, at_least=0, at_most=1))}
+
+
+def _names_in_decay(decay: Any) -> set[str]:
+    """Those of one formula, or of a study's list of them."""
+    formulas = decay if is_list(decay) else [decay]
+    return {name for each in formulas if isinstance(each, str) for name in names_in(each)}
 
 
 def make_reservoir(values: Mapping[str, Any], folder: Path, spell: Spell = str) -> Reservoir:
     """From checked values. A table's path is relative to ``folder``."""
-    rest = {name: value for name, value in values.items() if value is not None}
+    given = {name: value for name, value in values.items() if value is not None}
+    decay, floor = given.pop("decay", None), given.pop("floor", None)
+    if decay is None and floor is not None:
+        raise ValueError(f"{spell('floor')} needs {spell('decay')}")
+    named = _names_in_decay(decay)
+    if taken := sorted(named & RESERVOIR_KEYS.keys()):
+        raise ValueError(
+            f"{spell(taken[0])} is a setting of the reservoir, so {spell('decay')} cannot use that "
+            "name: give its parameter another"
+        )
+    fresh = _fresh_arms({key: given[key] for key in given if key in RESERVOIR_KEYS}, folder, spell)
+    if decay is None:
+        return fresh
+    # In a list of decays, each takes only the parameters that it names.
+    parameters = {name: given[name] for name in given if name in named}
+    return RottingReservoir(fresh, decay, floor=floor, **parameters)
+
+
+def _fresh_arms(rest: dict[str, Any], folder: Path, spell: Spell) -> Reservoir:
     pool, finite, shuffle = (rest.pop(name, None) for name in ("pool", "finite", "shuffle"))
     kind = _kind(rest.pop("layout", None), rest, spell)
     listed = kind is _LIST

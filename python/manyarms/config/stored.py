@@ -13,6 +13,7 @@ from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.finite import FiniteReservoir
 from manyarms.reservoirs.power import PowerReservoir
+from manyarms.reservoirs.rotting import RottingReservoir
 from manyarms.rewards.base import LAWS
 
 
@@ -30,6 +31,7 @@ class PolicyDescription(Stored):
 
 class ReservoirDescription(Stored):
     kind: str
+    rotting: dict[str, str | float | None] = {}
 
 
 class Revisions(Stored):
@@ -79,6 +81,8 @@ def stored_reservoir(description: Mapping[str, Any]) -> Reservoir | None:
     """None unless the description is complete, as that of a table or a user's function is not."""
     with contextlib.suppress(TypeError, ValueError, KeyError, RecursionError):
         reservoir = _rebuilt(description)
+        if "rotting" in description:
+            reservoir = RottingReservoir(reservoir, **description["rotting"])
         if isinstance(reservoir, Reservoir) and reservoir.describe() == description:
             return reservoir
     return None

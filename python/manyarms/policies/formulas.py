@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 
 from manyarms import _core
 from manyarms._util import checks
+from manyarms._util.formula_text import Token, parse, with_values
 from manyarms.policies.arrivals import GrowthOrArms
 from manyarms.policies.base import BuiltIn, Problem, setting
-from manyarms.policies.formula_text import Token, parse
 
 _weight = partial(checks.number, at_least=0, at_most=1e100)
 
@@ -57,10 +57,7 @@ class WithFormulas(BuiltIn, listed=False):
     def _for_core(self, problem: Problem) -> dict[str, Any]:
         """The tokens, with numbers in place of the parameters and the horizon."""
         values = {"horizon": problem.horizon or 0, **self._parameters()}
-        return {
-            name: [float(values[token]) if token in values else token for token in tokens]
-            for name, tokens in self._tokens().items()
-        }
+        return {name: with_values(tokens, values) for name, tokens in self._tokens().items()}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

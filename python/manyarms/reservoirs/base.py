@@ -68,6 +68,14 @@ class Reservoir(ABC):
         return None
 
     @property
+    def uses_horizon(self) -> bool:
+        """Whether its rewards depend on the horizon, so that a checkpoint is not a shorter run."""
+        return False
+
+    def check_horizon(self, horizon: int) -> None:  # noqa: B027
+        """Refuse a horizon at which it is not defined."""
+
+    @property
     def revision(self) -> int:
         """The revision of its reward law. A seed draws the same rewards while this is the same."""
         assert self.rewards is not None
@@ -93,7 +101,11 @@ class Reservoir(ABC):
 
     @abstractmethod
     def to_core(self) -> _core.Reservoir:
-        """The core's copy, in scaled rewards."""
+        """The core's copy of its fresh arms, in scaled rewards."""
+
+    def to_core_for(self, horizon: int) -> _core.Reservoir:
+        """The same with any decay, for a run of this many rounds."""
+        return self.to_core()
 
     def in_own_units(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
         """The core's scaled rewards, back in this reservoir's units."""

@@ -11,6 +11,7 @@ import numpy as np
 from manyarms import _core
 from manyarms._util import checks
 from manyarms.reservoirs.base import Reservoir
+from manyarms.reservoirs.rotting import RottingReservoir
 from manyarms.reservoirs.table import TableReservoir
 from manyarms.rewards.base import LONGEST_DESCRIBED, Floats, RewardLaw, checked_law
 from manyarms.rewards.laws import Bernoulli
@@ -99,6 +100,10 @@ class FiniteReservoir(Reservoir):
         vars(self).update(size=size, shuffle=bool(shuffle))
 
     def _take_reservoir(self, arms: Reservoir, rewards: RewardLaw | None) -> None:
+        if isinstance(arms, RottingReservoir):
+            raise ValueError(
+                "the decay goes outside, as in RottingReservoir(FiniteReservoir(...), decay=...)"
+            )
         if arms.supply is not None:
             raise ValueError("arms is already a finite reservoir")
         if rewards is not None:

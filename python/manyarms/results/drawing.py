@@ -78,6 +78,8 @@ class Drawing:
 
     def check(self, reservoir: Mapping[str, Any], at_hand: bool = True) -> None:
         """Refuse lines that this reservoir cannot have. A loaded one may not be ``at_hand``."""
+        if (self.bound or self.slope) and "rotting" in reservoir:
+            raise ValueError("bound and slope hold for arms that keep their means, and these rot")
         if (self.bound or self.slope) and reservoir["kind"] == "finite":
             raise ValueError("bound and slope hold for arms that never run out, and these do")
         if self.slope and not reservoir.get("bounded", True):

@@ -38,7 +38,10 @@ CHECKPOINT_COLUMNS = [name for name, column in COLUMNS.items() if column.per_che
 
 
 class Arms(NamedTuple):
-    """The arms at the end of one replication, in the order in which they entered."""
+    """The arms at the end of one replication, in the order in which they entered.
+
+    The ``means`` of rotting arms are those that they have fallen to.
+    """
 
     pulls: NDArray[np.int64]
     means: NDArray[np.float64]

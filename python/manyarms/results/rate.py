@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from manyarms._util import checks
 from manyarms.results.intervals import student
 from manyarms.results.result import Result
-from manyarms.results.text import policy_name
+from manyarms.results.text import decay_uses_horizon, policy_name
 from manyarms.theory.exponents import exponents
 
 _RESAMPLES = 1000
@@ -85,8 +85,11 @@ def fit_rate(result: Result, *, since: float | None = None) -> RateFit:
     if not result.columns_are_runs:
         policy = result.metadata["policy"]
         own = "" if policy.get("built_in") else ", or set uses_horizon = False if it ignores it"
+        cause = f"{policy_name(result)} was told its horizon, so its"
+        if decay_uses_horizon(result):
+            cause, own = "the decay uses the horizon, so the", ""
         raise ValueError(
-            f"{policy_name(result)} was told its horizon, so its checkpoints are not shorter runs "
+            f"{cause} checkpoints are not shorter runs "
             f"and show no rate: simulate it with a list such as horizon=[1e4, 1e5, 1e6]{own}"
         )
     if since is None:

@@ -34,7 +34,7 @@ class Result:
         The checkpoints, of which the last is the horizon; or the horizons, if there were several.
     regret
         ``[replication, checkpoint]``: the sum over rounds of the gap between the best mean and
-        the mean of the arm pulled.
+        the mean of the arm pulled. Rotting arms count with their means at the time.
     simple_regret
         The same shape: that gap for the arm that the policy would recommend.
     arms
@@ -95,7 +95,8 @@ class Result:
     def columns_are_runs(self) -> bool:
         """Whether column j is what a run with the horizon ``times[j]`` would end with.
 
-        It is not where one run of a policy that uses its horizon was stopped at checkpoints.
+        It is not where one run was stopped at checkpoints, and its policy or its reservoir's decay
+        uses the horizon.
         """
         return self.across_horizons or not self.metadata["uses_horizon"]
 

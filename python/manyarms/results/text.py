@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from manyarms._util.formula_text import names_in
 from manyarms._util.text import aligned, counted, printable
 from manyarms.results.intervals import ENOUGH_REPLICATIONS, moments
 from manyarms.results.metrics import METRICS, Metric
@@ -23,6 +24,15 @@ def policy_name(result: "Result") -> str:
 
 def reservoir_name(reservoir: Mapping[str, Any]) -> str:
     """A few words for a reservoir's description."""
+    name = _fresh_name(reservoir)
+    if rotting := reservoir.get("rotting"):
+        given = {key: value for key, value in rotting.items() if value is not None}
+        words = [f"{key} {x}" if isinstance(x, str) else f"{key} {x:g}" for key, x in given.items()]
+        return ", ".join([name, *words])
+    return name
+
+
+def _fresh_name(reservoir: Mapping[str, Any]) -> str:
     if reservoir["kind"] == "table":
         return str(reservoir["source"].get("file") or "table")
     if reservoir["kind"] == "power":
@@ -44,6 +54,11 @@ def rewards_name(reservoir: Mapping[str, Any]) -> list[str]:
     return [f"{rewards['kind'].title()} rewards{spread}"]
 
 
+def decay_uses_horizon(result: "Result") -> bool:
+    decay = result.metadata["reservoir"].get("rotting", {}).get("decay", "")
+    return "horizon" in names_in(str(decay))
+
+
 def of_result(result: "Result") -> str:
     """What ran, and the means at a few checkpoints that end with the horizon."""
     last = len(result.times) - 1
@@ -53,7 +68,8 @@ def of_result(result: "Result") -> str:
     columns = {"horizon" if result.across_horizons else "round": rounds, **means}
     lines = [f"policy     {_policy(result)}", *_what_ran(result), "", *aligned(columns, str.rjust)]
     if not result.columns_are_runs and len(shown) > 1:
-        lines += ["", "The policy was told the horizon, so an earlier row is not a shorter run."]
+        cause = "The decay uses" if decay_uses_horizon(result) else "The policy was told"
+        lines += ["", f"{cause} the horizon, so an earlier row is not a shorter run."]
     return "\n".join(map(printable, lines + _stops("the policy", result)))
 
 

@@ -42,7 +42,7 @@ class Job:
     engine: str = "quickest"
     #: Whether each of ``times`` is a horizon, as opposed to a checkpoint on the way to the last.
     across_horizons: bool = False
-    #: `Policy.uses_horizon` before the defaults were filled in, some of them from the horizon.
+    #: That of the reservoir, or of the policy before its defaults were taken from the horizon.
     uses_horizon: bool = False
 
     @classmethod
@@ -62,6 +62,8 @@ class Job:
                 f"reservoir must be a reservoir, such as PowerReservoir(1), not {reservoir!r:.60}"
             )
         times, across = schedule_from(horizon, checkpoints)
+        for each in times.tolist() if across else [int(times[-1])]:
+            reservoir.check_horizon(each)
         keep_arms = checks.flag("keep_arms", keep_arms)
         job = cls(policy, reservoir, times, seed_from(rng), keep_arms, across_horizons=across)
         return job.playing(policy)
@@ -71,7 +73,8 @@ class Job:
         if not isinstance(policy, Policy):
             raise TypeError(f"policy must be a Policy, such as UCBAIR(), not {policy!r:.60}")
         problem = _problem(self.reservoir, self.horizon)
-        job = dataclasses.replace(self, policy=policy, uses_horizon=policy.uses_horizon_on(problem))
+        uses_horizon = policy.uses_horizon_on(problem) or self.reservoir.uses_horizon
+        job = dataclasses.replace(self, policy=policy, uses_horizon=uses_horizon)
         if not job._per_horizon:
             job = dataclasses.replace(job, policy=policy.resolve_for(problem))
         return job
@@ -214,7 +217,7 @@ class Job:
         at_once = min(threads, len(replications), room // (arms * each + fixed)) if threaded else 1
         return _core.Job(
             policy=policy,
-            reservoir=self.reservoir.to_core(),
+            reservoir=self.reservoir.to_core_for(self.horizon),
             key=root_key(self.seed),
             first_replication=replications.start,
             times=self.times.tolist(),

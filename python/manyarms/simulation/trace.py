@@ -1,6 +1,6 @@
 """One replication, pull by pull."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from manyarms.reservoirs.base import Reservoir
 from manyarms.simulation.job import Job
 from manyarms.simulation.progress import ignore
 
-_BYTES_PER_ROUND = 40  # two arrays, and the copies made in changing units
+_BYTES_PER_ROUND = 40  # up to three arrays, and the copies made in changing units
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Trace:
     arm, reward
         For each round, the arm pulled and what it paid. Arms are numbered from 0 as they enter.
     means
-        Each arm's true mean.
+        Each arm's true mean. For rotting arms, it is that at the end of the run.
     seed, replication, policy
         What repeats the run.
     """
@@ -35,6 +35,12 @@ class Trace:
     seed: int
     replication: int
     policy: Policy
+    _rotting_means: NDArray[np.float64] | None = field(default=None, repr=False)
+
+    @property
+    def pulled_mean(self) -> NDArray[np.float64]:
+        """For each round, the true mean of the arm pulled, before that pull's decay."""
+        return self.means[self.arm] if self._rotting_means is None else self._rotting_means
 
 
 def trace(
@@ -45,7 +51,7 @@ def trace(
     Parameters
     ----------
     policy, reservoir, horizon, rng
-        As for `simulate`. A trace takes 16 bytes a round.
+        As for `simulate`. A trace takes 16 bytes a round, or 24 for rotting arms.
     replication
         Counted from 0.
 
@@ -62,7 +68,7 @@ def trace(
     job.refuse_part_of_list()
     needs = job.needs(1) | {f"a trace of {job.horizon:,} rounds": job.horizon * _BYTES_PER_ROUND}
     core = job.compile(range(replication, replication + 1), needs, 1, ignore)
-    arm, reward, (_, means, _) = core.trace(ignore)
+    arm, reward, rotting_means, (_, means, _) = core.trace(ignore)
     return Trace(
         arm=arm,
         reward=reservoir.in_own_units(reward),
@@ -70,4 +76,5 @@ def trace(
         seed=job.seed,
         replication=replication,
         policy=job.policy,
+        _rotting_means=rotting_means if rotting_means.size else None,
     )

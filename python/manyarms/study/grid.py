@@ -24,6 +24,7 @@ from manyarms.policies.base import Policy
 from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.distribution import DistributionReservoir
 from manyarms.reservoirs.finite import FiniteReservoir
+from manyarms.reservoirs.rotting import RottingReservoir
 from manyarms.results.exports import FIXED_TITLES
 from manyarms.results.text import reservoir_name, rewards_name
 from manyarms.rewards.base import RewardLaw
@@ -178,8 +179,9 @@ def expand(grids: list[Grid], findings: Findings) -> dict[str, Point]:
 def _point(grid: Grid, values: dict[str, Any]) -> Point:
     made = grid.make(values)
     given = _own_settings(made) if grid.ready_made else values
-    if isinstance(made, FiniteReservoir) and (grid.ready_made or "means" in values):
-        given = given | {"size": None if "pool" in values else made.size}
+    fresh = made.reservoir if isinstance(made, RottingReservoir) else made
+    if isinstance(fresh, FiniteReservoir) and (grid.ready_made or "means" in values):
+        given = given | {"size": None if "pool" in values else fresh.size}
     settings = {key: _plain(value) for key, value in given.items() if value is not None}
     from_scipy = isinstance(made, Reservoir) and isinstance(values.get("distribution"), str)
     return Point(grid, made, settings, _has_user_code(made.rewards if from_scipy else made))
@@ -189,7 +191,8 @@ def _own_settings(made: Policy | Reservoir) -> dict[str, Any]:
     description = made.describe()
     if isinstance(made, Reservoir):
         flat = description.get("rewards", {}) | description
-        return {key: flat[key] for key in flat if key in RESERVOIR_KEYS and key != "rewards"}
+        own = {key: flat[key] for key in flat if key in RESERVOIR_KEYS and key != "rewards"}
+        return {**description.get("rotting", {}), **own}
     described = description.get("settings", {})
     # The description of a policy written in Python has its attributes only as text.
     values = described if description.get("built_in") else vars(made)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from manyarms import _core
 from manyarms._util import checks
 from manyarms.reservoirs.base import Reservoir
+from manyarms.reservoirs.rotting import RottingReservoir
 
 Floats = NDArray[np.float64]
 
@@ -58,6 +59,8 @@ def lower_bound(reservoir: Reservoir, horizon: Any) -> float | Floats:
         raise TypeError(
             f"reservoir must be a reservoir, such as PowerReservoir(1), not {reservoir!r:.60}"
         )
+    if isinstance(reservoir, RottingReservoir):
+        raise ValueError("lower_bound is for arms that keep their means, and these rot")
     if reservoir.supply is not None:
         raise ValueError(
             "lower_bound is for arms that never run out, with regret against the best mean "

@@ -17,10 +17,12 @@ class Exponents(NamedTuple):
 def exponents(reservoir: Mapping[str, Any]) -> Exponents | None:
     """For a reservoir's description, which even a loaded result has.
 
-    None if it has no β, and where the theorems do not apply: finite arms or unbounded rewards.
+    None if it has no β, and where the theorems do not apply: finite or rotting arms, and
+    unbounded rewards.
     """
     beta = reservoir.get("beta")
-    if beta is None or reservoir["kind"] == "finite" or not reservoir.get("bounded", True):
+    finite, rotting = reservoir["kind"] == "finite", "rotting" in reservoir
+    if beta is None or finite or rotting or not reservoir.get("bounded", True):
         return None
     low, high = reservoir.get("reward_range", (0.0, 1.0))
     best = Scale(low, high, reservoir.get("maximize", True)).to_unit(reservoir["best_mean"])

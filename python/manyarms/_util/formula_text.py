@@ -4,15 +4,20 @@ import ast
 import keyword
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
-from typing import NoReturn
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NoReturn
 
 MAX_LENGTH = 1000
 MAX_OPERATIONS = 200
 
 VARIABLES = ("mean", "variance", "pulls", "t", "arms", "horizon")
-NEW_ARM_VARIABLES = ("average", "t", "arms", "horizon")
-_EXAMPLES = {"formula": "mean + sqrt(2 * log(t) / pulls)", "new_arm": "0.9", "recommend": "mean"}
+#: For each setting that holds a formula: its variables, and an example.
+_SETTINGS = {
+    "formula": (VARIABLES, "mean + sqrt(2 * log(t) / pulls)"),
+    "new_arm": (("average", "t", "arms", "horizon"), "0.9"),
+    "recommend": (VARIABLES, "mean"),
+    "decay": (("pulls", "t", "horizon"), "0.1 / t"),
+}
 #: With the number of arguments. min and max also take more.
 FUNCTIONS = {"sqrt": 1, "log": 1, "exp": 1, "abs": 1, "min": 2, "max": 2, "kl_upper": 2}
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
@@ -24,13 +29,13 @@ Token = str | float
 def parse(name: str, formula: object, parameters: Collection[str]) -> list[Token]:
     """Its numbers, names, operators and functions, in postfix order.
 
-    ``name`` is the setting that holds it: formula, new_arm or recommend.
+    ``name`` is the setting that holds it: formula, new_arm, recommend or decay.
     """
+    variables, example = _SETTINGS[name]
     if not isinstance(formula, str):
-        raise TypeError(f"{name} must be text such as {_EXAMPLES[name]!r}, not {formula!r:.60}")
+        raise TypeError(f"{name} must be text such as {example!r}, not {formula!r:.60}")
     if len(formula) > MAX_LENGTH:
         raise ValueError(f"{name} has {len(formula):,} characters; the limit is {MAX_LENGTH:,}")
-    variables = NEW_ARM_VARIABLES if name == "new_arm" else VARIABLES
     for word in parameters:
         if word in variables or word in FUNCTIONS:
             raise ValueError(
@@ -39,6 +44,16 @@ def parse(name: str, formula: object, parameters: Collection[str]) -> list[Token
         if keyword.iskeyword(word):
             raise ValueError(f"Python reserves the word {word}, so give the parameter another name")
     return _Reader(name, formula, variables, parameters).tokens()
+
+
+def names_in(formula: str) -> set[str]:
+    """The words of a text that need not be a valid formula."""
+    return set(re.findall(r"\w+", formula))
+
+
+def with_values(tokens: list[Token], values: Mapping[Any, float]) -> list[Token]:
+    """The tokens, with numbers in place of these names."""
+    return [float(values[token]) if token in values else token for token in tokens]
 
 
 class _Reader:
