@@ -43,11 +43,12 @@ def peak_memory(set_up: str, code: str) -> tuple[int, int]:
 @functools.cache
 def _library() -> ctypes.CDLL:
     sources = [Path(__file__).with_suffix(".cpp"), CORE / "policies/growth.cpp"]
+    sources += [CORE / f"rewards/{name}.cpp" for name in ("bernoulli", "reservoir", "samples")]
     flags = "-std=c++20 -O3 -ffp-contract=off -fno-math-errno -shared -fPIC".split()  # noqa: SIM905
     with tempfile.TemporaryDirectory() as folder:
         built = f"{folder}/baselines.so"
         command = [os.environ.get("CXX", "c++"), *flags, f"-I{CORE}", "-o", built]
-        subprocess.run([*command, *sources, *CORE.glob("rewards/*.cpp")], check=True)
+        subprocess.run([*command, *sources], check=True)
         library = ctypes.CDLL(built)
     library.successes.argtypes = [ctypes.c_uint64] * 3
     library.successes.restype = ctypes.c_uint64

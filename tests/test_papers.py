@@ -84,6 +84,21 @@ def test_li_fan_and_hong(tmp_path):
             assert result.estimate("correct").mean[-1] == pytest.approx(theirs, abs=3 * error)
 
 
+def test_kim_vojnovic_and_yun():
+    pytest.importorskip("numba")
+    results = runpy.run_path(str(PAPERS / "kim-2022.py"))["compare"](100_000, 100_000**-0.5, 20)
+    assert_agrees(results["UCB-TP"], "regret", 66_728, error=230)
+    assert_agrees(results["AUCB-TP"], "regret", 65_604, error=570)
+    assert_agrees(results["SSUCB"], "regret", 97_077, error=480)
+
+
+def test_their_sequel(tmp_path):
+    pytest.importorskip("numba")
+    study = runpy.run_path(str(PAPERS / "kim-2024.py"))["STUDY"]
+    (results,) = ma.run_study(study, tmp_path, horizon=1e5, replications=40, figures=[]).values()
+    assert_agrees(results["adaptive windows"], "regret", 16_051, error=953)
+
+
 def test_shang(tmp_path):
     found = run("shang", tmp_path, horizon=[896], replications=3000)
     for results, theirs in zip(found.values(), (0.0153, 0.191), strict=True):

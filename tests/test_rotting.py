@@ -1,5 +1,6 @@
 """Rotting arms: every pull against the definition, the rewards' law, and the ways in and out."""
 
+import hashlib
 import json
 import math
 import pickle
@@ -142,6 +143,14 @@ def test_the_rewards_follow_the_falling_mean():
     assert stats.kstest(blocks, "norm").pvalue > UNLIKELY
     for lag in (1, 2, 8, 64):
         assert_unrelated(scores[lag:], scores[:-lag])
+
+
+@pytest.mark.parametrize(("fresh", "known"), [(UNIFORM, "e582102fb3c9"), (NOISY, "07237ec6a374")])
+def test_the_tape_is_that_of_its_revision(fresh, known):
+    """A change here gives every seed another run, so rotting needs a new revision."""
+    arms = ma.RottingReservoir(fresh, "0.02 / t + 1e-6")
+    rewards = ma.trace(ma.UCBV(arms=3), arms, 100_000, rng=1).reward
+    assert (arms.revision, hashlib.sha256(rewards.tobytes()).hexdigest()[:12]) == (2, known)
 
 
 def test_regret_by_hand():
@@ -302,6 +311,7 @@ def test_flags(capsys):
     assert "does not use" in run("--decay", "0.1,beta=2")
     assert "FORMULA,NAME=VALUE" in run("--decay", "0.1,0.2")
     assert "--beta is a setting of the reservoir" in run("--decay", "beta / t")
+    assert "--decay is a setting of the reservoir" in run("--decay", "decay,decay=1")
 
 
 def study(**reservoir):

@@ -4,6 +4,7 @@
 #include "bindings/bindings.hpp"
 #include "contracts/rewards.hpp"
 #include "rewards/beta.hpp"
+#include "rewards/decay.hpp"
 #include "rewards/quantile_source.hpp"
 
 namespace manyarms {

@@ -13,13 +13,12 @@ class Slope {
  public:
   Slope(double fresh, double floor) : fresh_(fresh), least_(std::min(fresh, floor)) {}
 
-  [[nodiscard]] double mean(const Wear& wear) const { return std::max(fresh_ - wear.lost, least_); }
-  [[nodiscard]] double fall(const Wear& wear) const { return fresh_ - mean(wear); }
+  [[nodiscard]] double mean(double lost) const { return std::max(fresh_ - lost, least_); }
+  [[nodiscard]] double fall(double lost) const { return fresh_ - mean(lost); }
 
-  // Returns whether the loss is one that is allowed.
-  bool pull(Wear& wear, double loss) const {
-    wear = {wear.lost + loss, wear.missed + fall(wear)};
-    return loss >= 0 && mean(wear) >= Decay::lowest_mean;
+  // `lost` includes this loss.
+  [[nodiscard]] bool allows(double loss, double lost) const {
+    return loss >= 0 && mean(lost) >= Decay::lowest_mean;
   }
 
  private:
@@ -42,7 +41,7 @@ RottingTape::RottingTape(const Draws& draws, u64 arms, const RunMonitor& monitor
 }
 
 double RottingTape::mean(u32 arm, const Tally& tally) const {
-  return Slope(draws_->mean(arm), decay_->floor).mean(tally.wear);
+  return Slope(draws_->mean(arm), decay_->floor).mean(tally.wear.lost);
 }
 
 void RottingTape::load(u32 arm, u64 pulls, Piece& piece) {
@@ -88,11 +87,13 @@ void RottingTape::read_one(u32 arm, Tally& tally) {
 
 void RottingTape::add_next(u32 arm, const Piece& piece, Tally& tally) {
   const Slope slope(draws_->mean(arm), decay_->floor);
-  tally.add(reward(piece[tally.pulls % leaf_size], slope.fall(tally.wear)));
+  const double fall = slope.fall(tally.wear.lost);
+  tally.add(reward(piece[tally.pulls % leaf_size], fall));
   losses_.input(Decay::pulls_input)[0] = real(tally.pulls);
   losses_.input(Decay::round_input)[0] = real(++rounds);
   const double loss = losses_.run();
-  if (!slope.pull(tally.wear, loss)) decay_->refuse(loss, tally.pulls, rounds);
+  tally.wear = {tally.wear.lost + loss, tally.wear.missed + fall};
+  if (!slope.allows(loss, tally.wear.lost)) decay_->refuse(loss, tally.pulls, rounds);
 }
 
 std::span<const i64> RottingTape::look_ahead(u32 arm, const Tally& tally, u64 size) {
@@ -102,21 +103,33 @@ std::span<const i64> RottingTape::look_ahead(u32 arm, const Tally& tally, u64 si
     if (!decay_->program.reads(input)) return;
     for (std::size_t i = 0; i < batch_size; ++i) losses_.input(input)[i] = real(first + i);
   };
-  Wear wear = tally.wear;
-  for (u64 done = 0; done < size;) {
-    count_from(Decay::pulls_input, tally.pulls + done + 1);
-    count_from(Decay::round_input, rounds + done + 1);
-    const u64 count = std::min<u64>(size - done, batch_size);
-    for (const double loss : std::span(losses_.run_batch(count)).first(count)) {
-      rewards_ahead_[done] = reward(noise[done], slope.fall(wear));
-      if (!slope.pull(wear, loss)) [[unlikely]] {
-        if (done == 0) decay_->refuse(loss, tally.pulls + 1, rounds + 1);
-        return std::span(rewards_ahead_).first(done);
-      }
-      wear_ahead_[done++] = wear;
+  const Batch& losses = losses_.result(0);
+  double lost = tally.wear.lost;
+  u64 good = 0;
+  for (; good < size; ++good) {
+    if (good % batch_size == 0) {
+      count_from(Decay::pulls_input, tally.pulls + good + 1);
+      count_from(Decay::round_input, rounds + good + 1);
+      losses_.run_batch(std::min<u64>(size - good, batch_size));
     }
+    const double loss = losses[good % batch_size];
+    lost += loss;
+    if (!slope.allows(loss, lost)) [[unlikely]] {
+      if (good == 0) decay_->refuse(loss, tally.pulls + 1, rounds + 1);
+      break;
+    }
+    wear_ahead_[good].lost = lost;
   }
-  return std::span(rewards_ahead_).first(size);
+  // In one loop the two sums would share a vector register, and each would wait for the other.
+  double fall = slope.fall(tally.wear.lost);
+  double missed = tally.wear.missed;
+  for (u64 i = 0; i < good; ++i) {
+    rewards_ahead_[i] = reward(noise[i], fall);
+    missed += fall;
+    wear_ahead_[i].missed = missed;
+    fall = slope.fall(wear_ahead_[i].lost);
+  }
+  return std::span(rewards_ahead_).first(good);
 }
 
 }  // namespace manyarms

@@ -10,6 +10,7 @@
 #include "policies/index_policies.hpp"
 #include "policies/players.hpp"
 #include "rewards/beta.hpp"
+#include "rewards/decay.hpp"
 #include "rewards/quantile_source.hpp"
 
 namespace manyarms {

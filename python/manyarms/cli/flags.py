@@ -157,7 +157,7 @@ def reservoir_from(flags: ReservoirFlags) -> Reservoir:
     if flags.decay is not None:
         values["decay"], parameters = _decay(flags.decay)
     checked = checked_values(RESERVOIR_KEYS, values, "run", flag)
-    return make_reservoir(checked | parameters, Path(), flag)
+    return make_reservoir(parameters | checked, Path(), flag)
 
 
 def _decay(text: str) -> tuple[Any, dict[str, Any]]:

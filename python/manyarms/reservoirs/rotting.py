@@ -105,7 +105,7 @@ class RottingReservoir(Reservoir):
         return parse("decay", str(self.decay), dict(self.parameter_values))
 
     def _keywords(self) -> dict[str, Any]:
-        return {"decay": self.decay, "floor": self.floor, **dict(self.parameter_values)}
+        return {"decay": self.decay, **dict(self.parameter_values), "floor": self.floor}
 
     def _decay_in_core(self, horizon: int) -> _core.Decay:
         tokens = with_values(self._tokens, dict(self.parameter_values, horizon=horizon))

@@ -24,12 +24,11 @@ def policy_name(result: "Result") -> str:
 
 def reservoir_name(reservoir: Mapping[str, Any]) -> str:
     """A few words for a reservoir's description."""
-    name = _fresh_name(reservoir)
-    if rotting := reservoir.get("rotting"):
-        given = {key: value for key, value in rotting.items() if value is not None}
-        words = [f"{key} {x}" if isinstance(x, str) else f"{key} {x:g}" for key, x in given.items()]
-        return ", ".join([name, *words])
-    return name
+    words = [_fresh_name(reservoir)]
+    for key, value in reservoir.get("rotting", {}).items():
+        if value is not None:
+            words.append(f"{key} {value}" if isinstance(value, str) else f"{key} {value:g}")
+    return ", ".join(words)
 
 
 def _fresh_name(reservoir: Mapping[str, Any]) -> str:
