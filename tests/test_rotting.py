@@ -290,7 +290,7 @@ def test_results_keep_the_decay(arms, tmp_path):
     loaded = ma.load(tmp_path / "r.npz")
     assert_same(loaded, results)
     assert loaded["a"].reservoir == (None if arms.reservoir is CLICKS else arms)
-    assert f"decay {arms.decay}" in str(loaded)
+    assert f"decay={arms.decay}" in str(loaded)
     fresh = ma.simulate(ma.UCB1(), arms.reservoir, 300, **options)
     with pytest.raises(ValueError, match="rotting"):
         ma.Comparison({"rotting": loaded["a"], "fresh": fresh})

@@ -7,6 +7,7 @@ import math
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numba
 import numpy as np
 from numba.experimental import jitclass
@@ -34,7 +35,7 @@ class Blocks:
     pulls: int
     total: float
 
-    def __init__(self, horizon, rng):
+    def __init__(self, horizon: int, rng: np.random.Generator) -> None:
         self.rng, self.log_n = rng, math.log(horizon)
         self.length = math.ceil(math.sqrt(horizon))
         guesses = math.ceil(1.5 * math.log2(self.length)) - 2
@@ -42,7 +43,7 @@ class Blocks:
         self.share = min(1, math.sqrt(guesses * math.log(guesses) / ((math.e - 1) * blocks)))
         self.weights = np.ones(guesses)
 
-    def choose(self, t):
+    def choose(self, t: int) -> int | None:
         keep = t > 1 and self.upper_bound() >= self.level
         if (t - 1) % self.length == 0:
             if t > 1:
@@ -50,16 +51,16 @@ class Blocks:
             self.begin_block()
         return self.arm if keep else None
 
-    def upper_bound(self):
+    def upper_bound(self) -> float:
         mean = self.total / self.pulls - self.rho * (self.pulls + 1) / 2
         return mean + math.sqrt(8 * self.log_n / self.pulls)
 
-    def reward_guess(self):
+    def reward_guess(self) -> None:
         scale = 186 * self.length * self.log_n + 4 * math.sqrt(self.length * self.log_n)
         step = self.share / (len(self.weights) * self.chance)
         self.weights[self.guess] *= math.exp(step * (0.5 + self.gain / scale))
 
-    def begin_block(self):
+    def begin_block(self) -> None:
         chances = (1 - self.share) * self.weights / self.weights.sum()
         chances += self.share / len(chances)
         self.guess = np.searchsorted(np.cumsum(chances)[:-1], self.rng.random())
@@ -67,24 +68,24 @@ class Blocks:
         self.level = 1 - self.rho ** (1 / 3)
         self.gain, self.pulls, self.total = 0.0, 0, 0.0
 
-    def enter(self, arm):
+    def enter(self, arm: int) -> None:
         self.arm, self.pulls, self.total = arm, 0, 0.0
 
-    def update(self, arm, reward):
+    def update(self, arm: int, reward: float) -> None:
         self.pulls += 1
         self.total += reward
         self.gain += reward
 
-    def recommend(self):
+    def recommend(self) -> int:
         return self.arm
 
 
 class AUCBTP(ma.Policy):
-    def start(self, horizon, rng):
+    def start(self, horizon: int, rng: np.random.Generator) -> ma.Player:
         return Blocks(horizon, rng)
 
 
-def compare(horizon, rho, replications=10):
+def compare(horizon: int, rho: float, replications: int = 10) -> ma.Comparison:
     policies = {
         "UCB-TP": ma.IndexPolicy(
             "mean - rho * (pulls + 1) / 2 + sqrt(8 * log(horizon) / pulls)",
@@ -100,7 +101,7 @@ def compare(horizon, rho, replications=10):
     return ma.compare(policies, arms, horizon, replications=replications, rng=1, checkpoints=1)
 
 
-def draw(ax, points, title, label):
+def draw(ax: plt.Axes, points: dict[float, tuple[int, float]], title: str, label: str) -> None:
     """``points`` has the horizon and ρ for each place along the axis."""
     found = [compare(*point) for point in points.values()]
     for name, marker in zip(found[0], "^os", strict=True):
@@ -112,8 +113,6 @@ def draw(ax, points, title, label):
 
 
 if __name__ == "__main__":
-    import matplotlib.pyplot as plt
-
     print(compare(100_000, 100_000**-0.5, replications=100))
     figure, axes = plt.subplots(2, 2, figsize=(9, 6.5), layout="constrained")
     rates = 1e6 ** -np.linspace(0.3, 1, 8)

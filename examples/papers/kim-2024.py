@@ -22,15 +22,15 @@ class WindowsPlayer:
     arm: int
     pulls: int
 
-    def __init__(self, horizon):
+    def __init__(self, horizon: int) -> None:
         windows = 2.0 ** np.arange(60)
         self.least = windows * (1 - horizon ** (-1 / 3)) - np.sqrt(12 * math.log(horizon) * windows)
         self.sums = np.zeros(horizon + 1)
 
-    def enter(self, arm):
+    def enter(self, arm: int) -> None:
         self.arm, self.pulls = arm, 0
 
-    def choose(self, t):
+    def choose(self, t: int) -> int | None:
         for level, least in enumerate(self.least):
             start = self.pulls - (1 << level)
             if start < 0:
@@ -39,16 +39,16 @@ class WindowsPlayer:
                 return None
         return None if t == 1 else self.arm
 
-    def update(self, arm, reward):
+    def update(self, arm: int, reward: float) -> None:
         self.sums[self.pulls + 1] = self.sums[self.pulls] + reward
         self.pulls += 1
 
-    def recommend(self):
+    def recommend(self) -> int:
         return self.arm
 
 
 class Windows(ma.Policy):
-    def start(self, horizon, rng):
+    def start(self, horizon: int, rng: np.random.Generator) -> ma.Player:
         return WindowsPlayer(horizon)
 
 

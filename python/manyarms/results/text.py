@@ -27,7 +27,7 @@ def reservoir_name(reservoir: Mapping[str, Any]) -> str:
     words = [_fresh_name(reservoir)]
     for key, value in reservoir.get("rotting", {}).items():
         if value is not None:
-            words.append(f"{key} {value}" if isinstance(value, str) else f"{key} {value:g}")
+            words.append(f"{key}={value}" if isinstance(value, str) else f"{key}={value:g}")
     return ", ".join(words)
 
 
