@@ -187,13 +187,14 @@ def test_a_bad_decay_counts_only_at_a_pull_that_is_made(decay, engine):
         run(3001)
 
 
-def test_the_sweep_may_overshoot_into_a_bad_decay():
+@pytest.mark.parametrize("policy", [ma.Greedy(arms=3), ma.UCB1(arms=3)], ids=repr)
+def test_the_sweep_may_overshoot_into_a_bad_decay(policy):
     for seed in range(30):
-        options = {"rng": seed, "keep_arms": True}
-        result = ma.simulate(ma.UCBAIR(), ma.RottingReservoir(UNIFORM, 1e-4), 5000, **options)
+        options = {"horizon": 100 + 30 * seed, "rng": seed, "keep_arms": True}
+        result = ma.simulate(policy, ma.RottingReservoir(UNIFORM, 1e-4), **options)
         most = result.final_arms[0].pulls.max()
         arms = ma.RottingReservoir(UNIFORM, f"1e-4 + 0 * sqrt({most} - pulls)")
-        assert_same(on_engine(Job.checked(ma.UCBAIR(), arms, 5000, **options), "sweep"), result)
+        assert_same(on_engine(Job.checked(policy, arms, **options), "sweep"), result)
 
 
 @pytest.mark.parametrize("policy", [ma.UCBAIR(), ma.Thompson(), ma.FindBest(), Alternate()])

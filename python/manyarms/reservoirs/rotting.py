@@ -132,7 +132,7 @@ class RottingReservoir(Reservoir):
 
     @property
     def bytes_per_arm(self) -> int:
-        return self.reservoir.bytes_per_arm + (96 if self.binary else 48)
+        return self.reservoir.bytes_per_arm + 64
 
     @property
     def bytes_per_run(self) -> int:
