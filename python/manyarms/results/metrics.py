@@ -40,7 +40,14 @@ CHECKPOINT_COLUMNS = [name for name, column in COLUMNS.items() if column.per_che
 class Arms(NamedTuple):
     """The arms at the end of one replication, in the order in which they entered.
 
-    The ``means`` of rotting arms are those that they have fallen to.
+    Attributes
+    ----------
+    pulls
+        How often each arm was pulled.
+    means
+        Each arm's true mean. That of a rotting arm is the one that it has fallen to.
+    observed_means
+        The mean of each arm's rewards, or NaN for an arm that was never pulled.
     """
 
     pulls: NDArray[np.int64]
