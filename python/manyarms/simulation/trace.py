@@ -23,6 +23,8 @@ class Trace:
     ----------
     arm, reward
         For each round, the arm pulled and what it paid. Arms are numbered from 0 as they enter.
+    pulled_mean
+        For each round, the true mean of the arm pulled, before that pull's decay.
     means
         Each arm's true mean. For rotting arms, it is that at the end of the run.
     seed, replication, policy
@@ -39,7 +41,6 @@ class Trace:
 
     @property
     def pulled_mean(self) -> NDArray[np.float64]:
-        """For each round, the true mean of the arm pulled, before that pull's decay."""
         return self.means[self.arm] if self._rotting_means is None else self._rotting_means
 
 
