@@ -19,6 +19,7 @@ from manyarms.reservoirs.base import Reservoir
 from manyarms.reservoirs.distribution import DistributionReservoir
 from manyarms.reservoirs.finite import FiniteReservoir
 from manyarms.reservoirs.power import PowerReservoir
+from manyarms.reservoirs.rotting import RottingReservoir
 from manyarms.reservoirs.table import TableReservoir
 from manyarms.results.intervals import Estimate
 from manyarms.results.metrics import Arms
@@ -96,6 +97,7 @@ __all__ = [
     "Record",
     "Reservoir",
     "Result",
+    "RottingReservoir",
     "SiRI",
     "StudyResults",
     "SuccessRun",

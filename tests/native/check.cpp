@@ -13,7 +13,7 @@ namespace manyarms {
 namespace {
 
 // Of every run below, on every platform. It changes only with the cases, a policy or the tape.
-constexpr u64 known_digest = 0xd8d23468f5525ed8;
+constexpr u64 known_digest = 0x86e45decc5da9e87;
 
 constexpr Key key{1, 2};
 
@@ -102,7 +102,7 @@ u64 check_engines(Job job, const std::string& name) {
 u64 check_trace(const Job& job, const std::string& name) {
   std::vector<i64> arms(job.times.back());
   std::vector<double> rewards(arms.size());
-  const std::vector<ArmSummary> records = trace(job, arms, rewards, no_progress);
+  const std::vector<ArmSummary> records = trace(job, {arms, rewards}, no_progress);
   std::vector<u64> pulls(records.size());
   for (const i64 arm : arms) ++pulls.at(arm);
   expect(std::ranges::equal(pulls, records, {}, {}, &ArmSummary::pulls),

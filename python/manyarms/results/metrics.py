@@ -45,7 +45,7 @@ class Arms(NamedTuple):
     pulls
         How often each arm was pulled.
     means
-        Each arm's true mean.
+        Each arm's true mean. That of a rotting arm is the one that it has fallen to.
     observed_means
         The mean of each arm's rewards, or NaN for an arm that was never pulled.
     """
