@@ -3,6 +3,7 @@
 import gc
 import math
 import multiprocessing
+import random
 import signal
 import sys
 import threading
@@ -92,6 +93,18 @@ def test_it_plays_on_several_threads_and_python_is_called_only_to_start():
     assert len(threads - {threading.get_ident()}) == 2
     assert "start" in calls
     assert len(calls) < 10_000
+
+
+def test_the_seed_reaches_the_generators_of_numba():
+    def choose(self, t):
+        return None if t == 1 or np.random.random() < random.random() else 0
+
+    policy = Starting(jitclass(changed(choose=choose)))
+    one, three = (ma.simulate(policy, UNIFORM, 10_000, threads=n, **RUNS) for n in (1, 3))
+    assert_same(one, three)
+    assert one.arms[:, -1] == pytest.approx(5000, abs=200)
+    assert len(set(one.arms[:, -1])) > 3
+    assert ma.trace(policy, UNIFORM, 10_000, rng=1, replication=4).arm.max() + 1 == one.arms[4, -1]
 
 
 def test_a_class_is_compiled_once():

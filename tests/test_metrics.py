@@ -35,7 +35,6 @@ def result():
         ("correct", None, [0.25, 0.75]),
         ("correct", 0.0999, [0.25, 0.75]),
         ("correct", 0.1, [0.5, 1]),
-        ("stopped", None, [34 / 4, 144 / 4]),
     ],
 )
 def test_each_mean_is_estimated_compared_and_drawn(result, metric, tolerance, means):
@@ -70,9 +69,25 @@ def test_binomial_intervals_hold_at_every_chance(size):
         assert np.mean((low <= win - lose) & (win - lose <= high)) > 0.92
 
 
+@pytest.mark.parametrize(
+    ("stops", "means"),
+    [([4, 2, 10, 8], [6, 6]), ([4, 100, 10, 30], [np.nan, 36]), ([4, 0, 10, 30], [np.nan] * 2)],
+)
+def test_the_mean_stopping_time_is_unknown_until_every_run_has_stopped(result, stops, means):
+    result = dataclasses.replace(result, stopped=np.array(stops))
+    mean, low, high = result.estimate("stopped")
+    np.testing.assert_array_equal(mean, means)
+    np.testing.assert_array_equal(np.isnan(low + high), np.isnan(means))
+    ax = result.plot(Figure().subplots(), metric="stopped")
+    ax.figure.draw_without_rendering()
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), means)
+    assert 1 < ax.get_xlim()[0] <= 10 < 100 <= ax.get_xlim()[1]
+
+
 def test_stops_are_unknown_for_the_shorter_of_separate_runs():
     result = ma.simulate(ma.UCBF(), ma.PowerReservoir(1), [10, 20], replications=3, rng=1)
-    np.testing.assert_array_equal(result.estimate("stopped").mean, [np.nan, 20])
+    result = dataclasses.replace(result, stopped=np.array([1, 2, 6]))
+    np.testing.assert_array_equal(result.estimate("stopped").mean, [np.nan, 3])
 
 
 @pytest.mark.parametrize(
@@ -103,13 +118,13 @@ def test_the_commands_print_a_metric_on_request(result, tmp_path, capsys):
     rows = csv.DictReader(printed("show", path, "--csv", *asked).splitlines())
     assert [row["correct_mean"] for row in rows] == ["0.5", "1.0"]
     (entry,) = json.loads(printed("show", path, "--json", "--metric", "stopped"))["results"]
-    assert (entry["stopped"], entry["metrics"]["stopped"]["mean"]) == (3, [8.5, 36])
+    assert (entry["stopped"], entry["metrics"]["stopped"]["mean"]) == (3, [None, None])
     assert "share correct to within 0.1" in printed("run", "--horizon", "9", *asked)
 
 
 def test_a_study_draws_prints_and_lists_its_metrics(tmp_path):
     study = {
-        "horizon": 5000,
+        "horizon": 50_000,
         "seed": 1,
         "policies": [ma.KLLUCB()],
         "reservoirs": {"three": THREE},
@@ -136,8 +151,8 @@ def test_a_study_draws_prints_and_lists_its_metrics(tmp_path):
     assert [float(row["correct_mean"]) for row in rows] == list(
         (result.simple_regret < 0.2).mean(0)
     )
-    assert result.stopped.any()
-    assert float(rows[-1]["stopped_mean"]) == np.mean([at or 5000 for at in result.stopped])
+    assert result.stopped.all()
+    assert float(rows[-1]["stopped_mean"]) == result.stopped.mean()
 
 
 def test_arms_that_tie_up_to_rounding_are_all_correct():

@@ -188,6 +188,30 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
     assert means(log(tmp_path / "t.xlsx")) == {"7": 2, "8": 4}
 
 
+def test_a_merged_label_of_an_ods_file_does_too(tmp_path):
+    def row(label, ms, repeated=1):
+        number = f'<table:table-cell office:value="{ms}"/>'
+        cells = f'<table:table-cell table:number-columns-repeated="2"/>{label}{number}'
+        return f'<table:table-row table:number-rows-repeated="{repeated}">{cells}</table:table-row>'
+
+    text = '<table:table-cell table:number-rows-spanned="{}" office:string-value="{}"/>'.format
+    covered = "<table:covered-table-cell/>"
+    rows = [
+        row(text(1, "arm"), 0).replace('value="0"', 'string-value="ms"'),
+        row(text(3, "a"), 1) + row(covered, 4, repeated=2),
+        row("<table:table-cell/>", 9),
+        row(text(2, "b"), 6) + row(covered, 8),
+    ]
+    notes = f'<table:table table:name="notes">{row(text(9, "x"), 0)}</table:table>'
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest></manifest:manifest>")
+        sheets = f'{notes}<table:table table:name="log">{"".join(rows)}</table:table>'
+        archive.writestr("content.xml", f"<office:spreadsheet>{sheets}</office:spreadsheet>")
+    table = log(tmp_path / "t.ods")
+    assert (means(table), table.skipped) == ({"a": 3, "b": 7}, {"no label": 1})
+
+
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [

@@ -43,7 +43,7 @@ A, B = "a,,100,10 / a,,200,30", "b,,300,20 / b,,50,2"
         f"{A} / a,Total,300,40 / {B} / b,Total,350,22",
         f"{A} / a,Average,150,20 / {B} / b,Average,175,11",
         f"{A} / Total,,300,40 / {B} / Total,,350,22 / Total,,650,62",
-        f"{A} / Subtotal,,1,1 / {B}",
+        f"{A} / Subtotal,,300,40 / {B}",
     ],
 )
 def test_totals_are_not_arms(write, body, arm):
@@ -112,6 +112,16 @@ def test_a_plain_word_needs_no_arithmetic(word, place):
     shares.insert(place, 9.66)
     table = log({"arm": arms, "ms": shares})
     assert (means(table), table.skipped) == ({"a": 13.33, "b": 11.43, "c": 6.92}, {"total": 1})
+
+
+@pytest.mark.parametrize("margin", [0.05, 0.09])
+@pytest.mark.parametrize("place", range(3))
+def test_a_total_that_is_neither_a_sum_nor_a_pooled_rate_is_refused(margin, place):
+    firms, margins = ["BP", "Shell"], [0.07, 0.08]
+    firms.insert(place, "Total")
+    margins.insert(place, margin)
+    with pytest.raises(ValueError, match=f"row {place + 1}: .*totals=False"):
+        log({"arm": firms, "ms": margins})
 
 
 def test_totals_of_rates():
@@ -189,6 +199,8 @@ def test_in_any_language_the_sum_of_the_others_is_refused(write, label, share, f
         ("a,9,2 / b,8,1 / All ads,17,3", "ad", 4),
         ("a,90,2 / b,80,1 / Account total,400,9", "ad", 4),
         ("a,90,2 / b,80,1 / Total: Search,180,3 / c,5,1", "ad", 4),
+        ("BP,90,2 / Total,85,2 / Shell,80,1", "ad", 3),
+        ("BP,90,2 / Total,70,1", "ad", 3),
         ("a,90,2 / b,80,1 / Max,90,2 / Total,170,3", "ad", 4),
         ("a,90,2 / b,80,4 / Average,85,3", "ad", 4),
         ("a,100,10 / a,200,30 / b,300,20 / b,50,2 / mean,162,16", "ad", 6),

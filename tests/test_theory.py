@@ -206,9 +206,11 @@ def test_with_a_known_best_mean_it_is_hills_estimate_with_its_gamma_interval():
 def test_beta_is_free_of_units_and_direction():
     means = power_means(1.5, 500)
     losses = 200 - 100 * means
+    twice = {"arm": np.arange(500).repeat(2), "x": losses.repeat(2)}
+    exact = ma.TableReservoir.from_log(twice, "arm", "x", maximize=False)
     for ours, theirs in ((None, None), (0.8, 120)):
         expected = ma.estimate_beta(means, best_mean=ours).interval
-        table = ma.estimate_beta(table_of(losses, maximize=False), best_mean=theirs)
+        table = ma.estimate_beta(exact, best_mean=theirs)
         assert table.interval == pytest.approx(expected)
         assert ma.estimate_beta(list(losses), maximize=False, best_mean=theirs) == table
 
@@ -218,6 +220,15 @@ def test_means_that_round_to_the_best_do_not_spoil_beta(best_mean):
     means = power_means(0.1, 2000)
     assert (means == 0.8).sum() > 20
     assert ma.estimate_beta(means, best_mean=best_mean).beta == pytest.approx(0.1, rel=0.25)
+
+
+@pytest.mark.parametrize("repeated", [0, 9])
+def test_a_table_that_cannot_show_its_noise_is_refused(repeated):
+    rewards = np.arange(1000) + np.random.default_rng(1).normal(0, 100, 1000)
+    arms = np.r_[:1000, rewards.argsort()[::-1][:repeated]]
+    table = ma.TableReservoir.from_log({"arm": arms, "x": rewards[arms]}, "arm", "x")
+    with pytest.raises(ValueError, match=rf"100 rows have {100 + repeated} obs.*table\.means"):
+        ma.estimate_beta(table)
 
 
 def test_a_tail_with_no_end_has_no_finite_beta():

@@ -1,5 +1,6 @@
 """C entry points for the methods of a Numba jitclass. Only such a player imports this module."""
 
+import random
 from collections.abc import Callable
 from functools import cache
 from types import SimpleNamespace
@@ -155,6 +156,17 @@ def entry_points(player_class: Any) -> dict[str, int]:
     with global_compiler_lock:
         entries = _entries(player_class._numba_type_)
     return {method: entry.address for method, entry in entries.items()}
+
+
+@numba.njit("void(uint32, uint32)")
+def _seed_generators(for_numpy: int, for_random: int) -> None:
+    np.random.seed(for_numpy)
+    random.seed(for_random)
+
+
+def seed_thread(seed: np.random.SeedSequence) -> None:
+    """Seed ``np.random`` and ``random`` for compiled code, in which each thread has its own."""
+    _seed_generators(*seed.generate_state(2))
 
 
 @cache

@@ -77,13 +77,11 @@ def _correct(result: "Result", tolerance: float = 0) -> NDArray[np.float64]:
 
 
 def _until_stopped(result: "Result") -> NDArray[np.float64]:
-    stopped = np.where(result.stopped > 0, result.stopped, np.inf)
-    rounds: NDArray[np.float64] = np.minimum.outer(stopped, result.times)
+    stopped = result.stopped[:, None]
+    known = (stopped > 0) & (stopped <= result.times)
     if result.across_horizons and result.metadata["uses_horizon"]:
-        rounds[:, :-1] = (
-            np.nan
-        )  # each horizon had its own run, and only the last one's stop is kept
-    return rounds
+        known[:, :-1] = False  # each horizon had its own run, and only the last one's stop is kept
+    return np.where(known, stopped, np.nan)
 
 
 METRICS = {
@@ -92,7 +90,7 @@ METRICS = {
     "arms": Metric("arms tried", lambda result: result.arms),
     "regret_per_round": Metric("regret per round", lambda result: result.regret / result.times),
     "correct": Metric("share correct", _correct, is_share=True),
-    "stopped": Metric("rounds until stopped or cut off", _until_stopped),
+    "stopped": Metric("stopping time, if all have stopped", _until_stopped),
 }
 
 

@@ -267,6 +267,7 @@ def _curve(
         low, high, words = mean - error, mean + error, "± 1 standard error"
     own = styles.next_style(ax, style, len(mean) > _MOST_MARKERS and bool(mean.any()))
     (line,) = ax.plot(x, mean, **{"gid": f"{_CURVE}-{len(ax.lines)}", **own})
+    ax.update_datalim(np.column_stack([x, x]), updatey=False)  # also where the mean is NaN
     if len(samples) > 1:
         shade = min(0.18, 0.5 / curves)  # so that overlapping bands stay lighter than a curve
         band = ax.fill_between(x, low.clip(0), high, color=line.get_color(), alpha=shade, lw=0)

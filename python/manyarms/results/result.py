@@ -125,9 +125,9 @@ class Result:
         metric
             ``"regret"``, ``"regret_per_round"``, ``"simple_regret"`` or ``"arms"``. Or
             ``"correct"``, the share of runs that recommend a best arm, with a binomial interval.
-            Or ``"stopped"``, the round after which a run declared its answer; one that has not
-            by a checkpoint counts all the rounds so far. Where a policy ran once for each of
-            several horizons, it is NaN before the longest.
+            Or ``"stopped"``, the round after which a run declared its answer. Its mean is NaN
+            at a checkpoint by which some run has not. Where a policy ran once for each of several
+            horizons, it is NaN before the longest.
         tolerance
             For ``"correct"``: the largest simple regret that counts as correct. By default 0.
 

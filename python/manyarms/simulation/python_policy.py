@@ -35,7 +35,7 @@ def compile_python(
     if not is_compiled(player):
         return _core.python_policy(start_python, report), False
 
-    from manyarms.policies.compiled_player import entry_points, refuse_sharing
+    from manyarms.policies.compiled_player import entry_points, refuse_sharing, seed_thread
 
     entry_points(type(player))  # compiles on this thread, where Ctrl-C is seen
     refuse_sharing(player, start(first))
@@ -43,6 +43,7 @@ def compile_python(
 
     def start_compiled(replication: int) -> tuple[Player, dict[str, int]]:
         with one_at_a_time:
+            seed_thread(np.random.SeedSequence(seed, spawn_key=(replication, 0)))
             player = start(replication)
         if not is_compiled(player):
             raise TypeError("the policy's start() must return a compiled player always, or never")

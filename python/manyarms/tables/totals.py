@@ -1,6 +1,6 @@
 """Telling totals from arms, by the three rules of the manual.
 
-1. A label that plainly means a total is enough: `_by_label`.
+1. A label that plainly means a total is enough: `_by_label`, `_refuse_impossible_total`.
 2. A label that may mean one needs numbers that prove it: `_by_proof`, `_refuse_ends`.
 3. Numbers alone leave no row out, but may have the table refused: `_refuse_sum`.
 """
@@ -65,6 +65,7 @@ def without_totals(rows: Rows, arm_columns: Mapping[int, Labels]) -> Rows:
         totals |= _by_proof(rows, labels, beside, totals | _statistics(rows, labels, totals))
         totals |= _statistics(rows, labels, totals)
         _refuse_ends(rows, labels, totals)
+        _refuse_impossible_total(rows, labels, totals)
         rows = rows.without(totals, "total")
         _refuse_hidden_subtotals(rows, totals)
     _refuse_sum(rows)
@@ -138,6 +139,19 @@ def _subtotals(rows: Rows, column: Labels, words: str) -> Any:
     if fits.any() and not fits.all():
         raise rows.cells.error(_DOUBT, own[fits.argmin()])
     return own[fits & (len(own) > 1)]
+
+
+def _refuse_impossible_total(rows: Rows, labels: list[Labels], totals: Mask) -> None:
+    """A lone Total that can be neither a sum nor a pooled rate may be a firm's name."""
+    own, rest = _with_numbers(rows) & totals, _with_numbers(rows) & ~totals
+    if own.sum() != 1 or not (own & _say(labels, _PLAIN)).any() or not rest.any():
+        return
+    values, others = rows.numbers[:, own], rows.numbers[:, rest]
+    is_rate = len(values) == 1 and others.min() <= values.item() <= others.max()
+    total = others.sum(1, where=np.isfinite(others), keepdims=True)
+    falls_short = (abs(values) < (1 - ABOUT) * abs(total)).all()
+    if falls_short and not is_rate and not _judge_sums(rows, own, rest, partial=False)[0]:
+        raise rows.cells.error(_DOUBT, own.argmax())
 
 
 def _statistics(rows: Rows, labels: list[Labels], totals: Mask) -> Any:

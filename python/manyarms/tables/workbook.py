@@ -12,6 +12,7 @@ import subprocess
 import sys
 import zipfile
 from typing import Any, BinaryIO
+from xml.parsers import expat
 
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_CELLS = 10**7
@@ -64,15 +65,17 @@ def _answer(memory: int) -> Sheets | str:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
-    sheets, cells = {}, 0
+    sheets, cells, in_ods = {}, 0, None
     try:
-        book = CalamineWorkbook.from_filelike(_formulas_shown(io.BytesIO(sys.stdin.buffer.read())))
+        file = _formulas_shown(io.BytesIO(sys.stdin.buffer.read()))
+        book = CalamineWorkbook.from_filelike(file)
         for name in book.sheet_names:
             try:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=True)
                 merged = sheet.merged_cell_ranges or []
             except MergedCellsNotSupported:
-                sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+                in_ods = in_ods or _merged_in_ods(file)
+                sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), in_ods[name]
             rows, columns = (last + 1 for last in sheet.end or (-1, -1))
             if (cells := cells + rows * columns) > MAX_CELLS:
                 return (
@@ -86,6 +89,32 @@ def _answer(memory: int) -> Sheets | str:
             sheets[name] = grid, merged
     except Exception as error:
         return str(error) or type(error).__name__
+    return sheets
+
+
+def _merged_in_ods(file: BinaryIO) -> dict[str, list[Any]]:
+    """The cells that span rows, by sheet, which the reader does not report for this format."""
+    sheets: dict[str, list[Any]] = {}
+    name, row, next_row, column = "", 0, 0, 0
+
+    def element(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal name, row, next_row, column
+        if tag == "table:table":
+            name, next_row = attributes.get("table:name", ""), 0
+            sheets[name] = []
+        elif tag == "table:table-row":
+            row, column = next_row, 0
+            next_row += int(attributes.get("table:number-rows-repeated", 1))
+        elif tag in ("table:table-cell", "table:covered-table-cell"):
+            first = column
+            column += int(attributes.get("table:number-columns-repeated", 1))
+            if (last := row + int(attributes.get("table:number-rows-spanned", 1)) - 1) > row:
+                sheets[name] += [((row, each), (last, each)) for each in range(first, column)]
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = element
+    with zipfile.ZipFile(file) as archive:
+        parser.ParseFile(archive.open("content.xml"))
     return sheets
 
 

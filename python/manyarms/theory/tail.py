@@ -89,8 +89,8 @@ def estimate_beta(
 
     Notes
     -----
-    A table with one observation a row shows no noise, so its means are taken as exact. When a table
-    is refused for its noise, the message gives a ``tail`` that would do, if there is one.
+    A table with one observation a row cannot show its noise, and is refused. When a table is
+    refused for too much noise, the message gives a ``tail`` that would do, if there is one.
 
     Examples
     --------
@@ -157,13 +157,17 @@ def estimate_beta(
 
 
 def _standard_error(table: TableReservoir, rows: NDArray[np.intp]) -> float:
-    """The typical one of these rows' means, from their pooled variance. One reward has none."""
+    """The typical one of these rows' means, from their pooled variance."""
     offsets, values, counts = table.outcomes
     deviations = (values - np.repeat(table.means, np.diff(offsets))) / table.scale.width
     squares = np.add.reduceat(deviations**2 * counts, offsets[:-1])[rows]
     sizes = table.observations[rows]
-    variance = squares.sum() / max((sizes - 1).sum(), 1)
-    return math.sqrt(variance * np.mean(1 / sizes)) * table.scale.width
+    if (freedom := (sizes - 1).sum()) < _FEWEST:
+        raise ValueError(
+            f"the best {len(rows):,} rows have {sizes.sum():,} observations, too few to show the "
+            "noise in their means: it takes more a row, or if the means are exact, pass table.means"
+        )
+    return math.sqrt(squares.sum() / freedom * np.mean(1 / sizes)) * table.scale.width
 
 
 def _untied(gaps: NDArray[np.float64]) -> NDArray[np.float64]:
