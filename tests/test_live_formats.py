@@ -129,6 +129,11 @@ def test_format_2_opens_whole(tmp_path):
         ("h", "told", 3.0, 1),
         ("old", "pending", None, 0),
     ]
+    assert [(arm.mean, arm.pulls, arm.pending, arm.failures) for arm in bandit.arms()] == [
+        *((pytest.approx(28.5 / 2401), 2401, 1, 0), (1e6, 1, 0, 0), (3, 1, 0, 1), (None, 0, 1, 0))
+    ]
+    with search_of(bandit).store.reading() as journal:
+        assert journal.lifetime() == 1e12
     for arm in bandit.arms():
         bandit.retire(arm)
     assert bandit.ask().candidate == "d"

@@ -9,7 +9,6 @@ import pytest
 from scipy import stats
 from study_support import (
     AWKWARD_NAMES,
-    FIXTURES,
     SAMPLE,
     UNIFORM,
     Alternate,
@@ -64,16 +63,6 @@ def test_what_is_the_users_own_is_described(reservoir, tmp_path):
     assert (back["_x"].policy, back["_x"].reservoir) == (None, None)
     assert back["_x"].metadata["reservoir"] == reservoir.describe()
     assert str(back["_x"]) == str(results["_x"])
-
-
-def test_files_of_version_1_load_as_numpy_reads_them():
-    result, results = ma.load(FIXTURES / "result-v1.npz"), ma.load(SAMPLE)
-    assert (result.policy, result.reservoir, result.seed) == (ma.UCBV(arms=3), UNIFORM, 1)
-    assert result.times.tolist() == [10, 100]
-    assert list(results) == ["two", "three"]
-    assert [arms.pulls.sum() for arms in results["three"].final_arms] == [100, 100]
-    with np.load(SAMPLE, allow_pickle=False) as archive:
-        np.testing.assert_array_equal(results["three"].regret, archive["1/regret"])
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

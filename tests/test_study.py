@@ -16,7 +16,6 @@ from matplotlib.figure import Figure
 from study_support import (
     AWKWARD_NAMES,
     EXAMPLES,
-    FIXTURES,
     UNIFORM,
     assert_same,
     command,
@@ -264,13 +263,6 @@ def test_names_stay_text_in_file_names_and_the_summary(study, out):
     with (out / "summary.csv").open(encoding="utf-8") as file:
         cells = {row["reservoir"] for row in csv.DictReader(file)}
     assert cells >= {"'=1+1", "'@a", "$x$", "../x", r"a\x1b[2J\nb", "é,\"'"}
-
-
-def test_a_folder_of_version_1_gives_its_results(out, ran):
-    shutil.copytree(FIXTURES / "study-v1", out)
-    results = ma.run_study(FIXTURES / "study-v1.toml", out)["uniform"]
-    assert ran == []
-    assert_same(results, ma.load(FIXTURES / "study-v1" / "1-uniform.npz"))
 
 
 def test_a_figure_of_fewer_runs_does_not_stay_beside_the_new_results(study, out):

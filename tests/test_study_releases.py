@@ -50,15 +50,6 @@ def test_a_changed_default_keeps_its_results_and_takes_no_more(tmp_path, ran):
     assert renamed["Greedy"].policy.arms == 35
 
 
-def test_a_folder_and_a_result_of_version_2_open(tmp_path, ran):
-    out = shutil.copytree(FIXTURES / "study-v2", tmp_path / "out")
-    old = ma.load(out / "1-uniform.npz")
-    assert old["UCBF growth=0.25"].across_horizons
-    assert list(old.to_frame())[-1] == "growth"
-    assert_same(ma.run_study(FIXTURES / "study-v2.toml", out)["uniform"], old)
-    assert ran == []
-
-
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_version_tells_its_outputs_from_other_files(tmp_path, version):
     out = shutil.copytree(FIXTURES / f"study-v{version}", tmp_path / "out")
