@@ -97,7 +97,7 @@ def test_it_plays_on_several_threads_and_python_is_called_only_to_start():
 
 def test_the_seed_reaches_the_generators_of_numba():
     def choose(self, t):
-        return None if t == 1 or np.random.random() < random.random() else 0
+        return None if t == 1 or np.random.random() < random.random() else 0  # noqa: NPY002
 
     policy = Starting(jitclass(changed(choose=choose)))
     one, three = (ma.simulate(policy, UNIFORM, 10_000, threads=n, **RUNS) for n in (1, 3))

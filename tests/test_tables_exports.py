@@ -200,7 +200,8 @@ def test_a_merged_label_of_an_ods_file_does_too(tmp_path):
         row(text(1, "arm"), 0).replace('value="0"', 'string-value="ms"'),
         row(text(3, "a"), 1) + row(covered, 4, repeated=2),
         row("<table:table-cell/>", 9),
-        row(text(2, "b"), 6) + row(covered, 8),
+        row(text(99, "b"), 6) + row(covered, 8),  # too long, as pandas writes it
+        row(text(1, "c"), 5),
     ]
     notes = f'<table:table table:name="notes">{row(text(9, "x"), 0)}</table:table>'
     with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
@@ -209,7 +210,7 @@ def test_a_merged_label_of_an_ods_file_does_too(tmp_path):
         sheets = f'{notes}<table:table table:name="log">{"".join(rows)}</table:table>'
         archive.writestr("content.xml", f"<office:spreadsheet>{sheets}</office:spreadsheet>")
     table = log(tmp_path / "t.ods")
-    assert (means(table), table.skipped) == ({"a": 3, "b": 7}, {"no label": 1})
+    assert (means(table), table.skipped) == ({"a": 3, "b": 7, "c": 5}, {"no label": 1})
 
 
 @pytest.mark.parametrize(

@@ -158,15 +158,11 @@ def entry_points(player_class: Any) -> dict[str, int]:
     return {method: entry.address for method, entry in entries.items()}
 
 
-@numba.njit("void(uint32, uint32)")
-def _seed_generators(for_numpy: int, for_random: int) -> None:
-    np.random.seed(for_numpy)
-    random.seed(for_random)
-
-
-def seed_thread(seed: np.random.SeedSequence) -> None:
+@numba.njit("void(uint32, uint32)")  # type: ignore[untyped-decorator]
+def seed_thread(for_numpy: int, for_random: int) -> None:
     """Seed ``np.random`` and ``random`` for compiled code, in which each thread has its own."""
-    _seed_generators(*seed.generate_state(2))
+    np.random.seed(for_numpy)  # noqa: NPY002
+    random.seed(for_random)
 
 
 @cache

@@ -22,7 +22,7 @@ from manyarms.simulation.progress import Report, ignore, part
 from manyarms.simulation.python_policy import compile_python
 
 MAX_THREADS = 1024
-#: A user's policy, or one that draws arms by the data, is trusted to try a list of at most this many.
+#: A user's policy, or one that draws arms by the data, is trusted to try a list of this many.
 SHORT_LIST = 10
 #: Raised by any change to the rule for a policy that recommends no arm itself.
 RECOMMENDATION_REVISION = 2

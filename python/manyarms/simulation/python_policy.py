@@ -40,10 +40,11 @@ def compile_python(
     entry_points(type(player))  # compiles on this thread, where Ctrl-C is seen
     refuse_sharing(player, start(first))
     one_at_a_time = threading.Lock()
+    for_numpy, for_random = np.random.SeedSequence(seed).generate_state(2).tolist()
 
     def start_compiled(replication: int) -> tuple[Player, dict[str, int]]:
         with one_at_a_time:
-            seed_thread(np.random.SeedSequence(seed, spawn_key=(replication, 0)))
+            seed_thread((for_numpy + replication) % 2**32, (for_random + replication) % 2**32)
             player = start(replication)
         if not is_compiled(player):
             raise TypeError("the policy's start() must return a compiled player always, or never")

@@ -150,7 +150,9 @@ def _workbook(data: bytes, request: Request, book: Origin) -> Cells:
     positions, top = locate(rows[index], request, origin, index + 1), index + request.header
     for (first, column), (last, _) in merged:  # A label that spans rows belongs to each.
         if column in positions.arm + positions.where and first >= top:
-            for row in rows[first : last + 1]:
-                row[column] = rows[first][column]
+            for below in range(first + 1, min(last + 1, len(rows))):
+                if rows[below][column] not in ("", rows[first][column]):
+                    break  # In an .ods file, pandas writes spans that run over the next labels.
+                rows[below][column] = rows[first][column]
     columns = {i: [None if row[i] == "" else row[i] for row in rows[top:]] for i in positions.all}
     return _cells(origin, positions, columns, top)

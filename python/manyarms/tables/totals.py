@@ -151,7 +151,7 @@ def _refuse_impossible_total(rows: Rows, labels: list[Labels], totals: Mask) -> 
     total = others.sum(1, where=np.isfinite(others), keepdims=True)
     falls_short = (abs(values) < (1 - ABOUT) * abs(total)).all()
     if falls_short and not is_rate and not _judge_sums(rows, own, rest, partial=False)[0]:
-        raise rows.cells.error(_DOUBT, own.argmax())
+        raise rows.cells.error(_DOUBT, int(own.argmax()))
 
 
 def _statistics(rows: Rows, labels: list[Labels], totals: Mask) -> Any:

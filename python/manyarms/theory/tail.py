@@ -165,7 +165,8 @@ def _standard_error(table: TableReservoir, rows: NDArray[np.intp]) -> float:
     if (freedom := (sizes - 1).sum()) < _FEWEST:
         raise ValueError(
             f"the best {len(rows):,} rows have {sizes.sum():,} observations, too few to show the "
-            "noise in their means: it takes more a row, or if the means are exact, pass table.means"
+            "noise in their means: it takes more a row, or if the means are exact, pass "
+            f"table.means{'' if table.maximize else ' and maximize=False'}"
         )
     return math.sqrt(squares.sum() / freedom * np.mean(1 / sizes)) * table.scale.width
 
