@@ -1,5 +1,6 @@
 """C entry points for the methods of a Numba jitclass. Only such a player imports this module."""
 
+import random
 from collections.abc import Callable
 from functools import cache
 from types import SimpleNamespace
@@ -155,6 +156,13 @@ def entry_points(player_class: Any) -> dict[str, int]:
     with global_compiler_lock:
         entries = _entries(player_class._numba_type_)
     return {method: entry.address for method, entry in entries.items()}
+
+
+@numba.njit("void(uint32, uint32)")  # type: ignore[untyped-decorator]
+def seed_thread(for_numpy: int, for_random: int) -> None:
+    """Seed ``np.random`` and ``random`` for compiled code, in which each thread has its own."""
+    np.random.seed(for_numpy)  # noqa: NPY002
+    random.seed(for_random)
 
 
 @cache
