@@ -179,7 +179,6 @@ def test_a_distribution_with_no_top_is_refused_with_the_remedy(options, message)
         (ma.KLAIR(), 1e7),
         (ma.FindBest(), 1e5),
         (ma.IndexPolicy("mean", new_arm="0.5"), 1e7),
-        (Alternate(), 1e7),
     ],
     ids=str,
 )

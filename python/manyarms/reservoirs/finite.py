@@ -52,9 +52,9 @@ class FiniteReservoir(Reservoir):
     Notes
     -----
     A policy's ``arms`` defaults to all of them, and a policy with fewer takes the first ones. So a
-    policy that may try only part of a list is refused unless ``shuffle`` is given. On a list of
-    more than ten, that includes a policy of your own, and one that draws new arms by the data, such
-    as `KLAIR`. A list that `load` has rebuilt counts as given its order.
+    built-in policy that may try only part of a list is refused unless ``shuffle`` is given. That
+    includes one that draws new arms by the data, such as `KLAIR`, on a list of more than ten. A
+    list that `load` has rebuilt counts as given its order. A policy of your own is not checked.
 
     A pool has up to 10⁸ arms. It can come from a distribution with no top, if you give that a
     ``best_mean`` that no draw reaches, such as 9 for ``stats.norm()``.

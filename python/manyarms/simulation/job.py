@@ -22,7 +22,7 @@ from manyarms.simulation.progress import Report, ignore, part
 from manyarms.simulation.python_policy import compile_python
 
 MAX_THREADS = 1024
-#: A user's policy, or one that draws arms by the data, is trusted to try a list of this many.
+#: A policy that draws new arms by the data is trusted to try a list of at most this many.
 SHORT_LIST = 10
 #: Raised by any change to the rule for a policy that recommends no arm itself.
 RECOMMENDATION_REVISION = 2
@@ -80,12 +80,12 @@ class Job:
         return job
 
     def refuse_part_of_list(self) -> None:
-        """A policy may take part of a list only in an order that the user has chosen."""
-        if not self.reservoir.must_try_all:
+        """A built-in policy may take part of a list only in an order that the user has chosen."""
+        if not (self.reservoir.must_try_all and isinstance(self.policy, BuiltIn)):
             return
         shortest, supply = (self._per_horizon or [self])[0], self.reservoir.supply or 0
         horizon = int(self.times[0]) if self.across_horizons else self.horizon
-        if not isinstance(self.policy, BuiltIn) or self.policy.draws_by_data:
+        if self.policy.draws_by_data:
             arms = min(SHORT_LIST, horizon)
         else:
             arms = shortest._core_policy.expected_arms(horizon)
