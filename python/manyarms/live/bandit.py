@@ -32,6 +32,9 @@ class Bandit:
     Any number of trials may be pending, and their results may come in any order or never. Threads
     can share a bandit, and processes can share its ``storage``. A call that raises changes nothing.
 
+    Printing it shows the leading arms, and counts the candidates of a list that were never tried.
+    It says "up to" if very many are left, and cannot count them without ``candidates``.
+
     A setting left at None takes its stored value, or else its default. ``expire_after`` and
     ``budget`` replace their stored values. Any other that conflicts with one is refused.
 
@@ -41,10 +44,15 @@ class Bandit:
         `KLAIR` by default, which aims at a high total reward. `FindBest` aims at the best
         candidate. A policy that cannot run live is refused with the reason.
     candidates
-        An iterable of JSON values, or a function with no arguments that makes one. A list, range
-        or array is drawn in a shuffled order, and an iterator in its own. Equal values are one
-        arm. Without it, make a candidate when ``trial.new`` is true, and `attach` it. It is not
-        stored: give it again on reopening.
+        Where new candidates come from. Each is a JSON value. Without it, make a candidate when
+        ``trial.new`` is true, and `attach` it.
+
+        - A list, tuple, array or set is checked and copied at once, and drawn in a shuffled order.
+        - A range, or another sequence such as scikit-learn's ``ParameterGrid``, is also shuffled,
+          but is read one item at a time, so it may be huge.
+        - An iterator is read in its own order, one item at a time.
+        - A function is called with no arguments for each new arm, and again if it repeats a known
+          candidate. No lock is held, so it may call `best`, and threads may call it at once.
     examples
         The fixed examples that candidates are scored on: a sequence, or their number. Each trial
         then names one, as `Trial.example`. Every candidate meets them in one shuffled order, and
@@ -53,20 +61,53 @@ class Bandit:
         their number and a digest, so that it can refuse others.
     reward_range
         The lowest and highest possible reward. By default (0, 1), or none for a policy that needs
-        none, such as `FindBest`.
+        none, such as `FindBest`. Its ends must be within ±1e200, and the policy sees rewards to
+        2⁻³¹ of its width. With no range, rewards must be within ±1e100.
     maximize
         False for losses. By default True.
     clip
-        Accept rewards outside ``reward_range``, which must be given. The policy, the means and the
-        intervals see them clipped, and the history keeps them whole. By default False.
+        Accept any reward but NaN. The policy, the means and the intervals see it clipped to
+        ``reward_range``, which must be given, and the history keeps it whole. By default False.
     storage
-        The path of an SQLite file, which is made if need be. By default the search is in memory.
+        The path of an SQLite file on a local disk. A missing or empty file becomes a search, and
+        one that is damaged, newer or not a search is refused. By default the search is in memory.
     expire_after
-        Seconds after which `ask` gives up on a pending trial. By default ``math.inf``.
+        Seconds by the system clock after which `ask` lets a pending trial expire. By default
+        ``math.inf``.
     budget
         How many trials you mean to tell in all, for a policy that can use it. It sets no limit.
     rng
         A seed or a NumPy generator, for the order of the candidates and the policy's own draws.
+
+    Notes
+    -----
+    **Candidates** are handed out as copies. Tuples and arrays come back as lists, and NumPy scalars
+    as numbers. NaN, infinities and keys that are not strings are refused. So is a candidate of over
+    1,000,000 characters of JSON, or nested over 100 deep, or with an integer of over 4,000 digits.
+
+    **Equal candidates** are one arm, whether they are drawn, added, attached or recorded. The order
+    of a dict's keys makes no difference. ``1``, ``1.0`` and ``True`` are three candidates, since
+    many settings give them different meanings.
+
+    **A lost trial** needs no setting. It is overdue once a few later trials have run from start to
+    end, one after another, and the policy then stops counting it. It is still listed as pending,
+    and still takes its result. An arm whose trials are overdue, cancelled or expired several times
+    in a row is set aside, as `Arm` describes.
+
+    **A stored search** has each change on the disk when its call returns, and goes on with the same
+    choices when it is reopened. ``candidates`` is not stored, so give it again, or new arms will
+    come without one. Values that the search already has are passed over, so a list may be extended
+    or given to several processes, and a seeded function is called until it gives something new. A
+    policy written in Python is stored by its name and settings. Only `ask` needs it again.
+
+    **Processes** on one machine can share the file, also from containers. A call that waits 60
+    seconds for another's lock raises `TimeoutError`. A stored bandit works after ``fork``, and
+    pickles as its path and its candidates. A fork or a pickle of one in memory is a separate copy.
+
+    **The file** can be copied whenever no call is writing to it, and read from a read-only folder.
+    A crash during a write leaves a ``-journal`` file, with which the next opening undoes that
+    write. A backup that is restored beside such a file is left untouched, and is refused until you
+    move that file away.
 
     Examples
     --------
@@ -118,14 +159,25 @@ class Bandit:
     def ask(self, n: int | None = None) -> Trial | list[Trial]:
         """Begin a trial: of an untried arm if there is one, else of a new or a known arm.
 
-        With ``n``, begin that many and return them in a list. If that fails part way, those that
-        had begun are taken back. With ``examples``, the list is shorter or empty once every
-        candidate has been handed all of them.
+        When the candidates run out, play goes on among the known arms. A bandit without
+        ``candidates`` gives a new arm whenever none is on offer, whatever its policy, and even past
+        the number in ``UCBV(arms=)``. If the policy or a draw raises, or a draw is not JSON, so
+        does this call, and any trials that it had begun are taken back.
+
+        Parameters
+        ----------
+        n
+            Begin this many trials, from 0 to 1,000,000, and return them in a list. Several may be
+            of one arm. With ``examples``, the list is shorter or empty once every candidate has
+            been handed all of them.
 
         Raises
         ------
         LookupError
-            If the candidates have run out and no arm is on offer.
+            If the candidates have run out and no arm is on offer. With ``examples``, only a call
+            without ``n`` raises it when they are used up.
+        ValueError
+            If there are 100 results or more, and they are too small to tell apart.
         """
         if n is not None:
             return self._search.ask(checks.count("n", n, at_least=0, at_most=MAX_BATCH))
@@ -137,8 +189,9 @@ class Bandit:
         """Give the trial's arm its candidate, which also becomes ``trial.candidate``.
 
         A new arm is not offered again until it has a candidate or a result. If another arm has an
-        equal candidate, the new arm's trials and results move to that one. Attaching the same
-        candidate twice is harmless, and another one is refused.
+        equal candidate, the new arm's trials and results move to that one, and each such repeat in
+        a row puts off the next new arm for longer. Attaching the same candidate twice is harmless,
+        and another one is refused.
         """
         self._search.attach(trial, candidate)
 
@@ -151,8 +204,9 @@ class Bandit:
 
         Several are one transaction, so a file is written once. If any is refused, none is recorded.
 
-        The same reward twice is harmless, and another one is refused. A trial that has expired
-        still takes its result, but one that was cancelled does not.
+        The same reward twice is harmless, and another one is refused. A trial that is overdue or
+        has expired still takes its result, which restores a new arm that left with it. One that was
+        cancelled does not.
 
         Parameters
         ----------
@@ -184,7 +238,9 @@ class Bandit:
     def cancel(self, trial: Trial | int) -> None:
         """Take back a trial that has no result, and with it a new arm that has no candidate.
 
-        An arm whose trials are cancelled several times in a row is set aside.
+        A trial that has expired can be cancelled, and then takes no result. Cancelling twice is
+        harmless, and a trial that was told is refused. An arm whose trials are cancelled several
+        times in a row is set aside, but a batch that is cancelled together counts once.
         """
         number = self._search.trial_number(trial)
         with self._search.store.transaction() as journal:
@@ -210,8 +266,12 @@ class Bandit:
         """Take results that nobody asked for, and return the number of the candidate's arm.
 
         Give one ``reward``, or the counts of ``successes`` (rewards of 1) among ``trials`` (rewards
-        of 0 or 1). They count as any results do, except towards a budget. A search with
-        ``examples`` refuses them.
+        of 0 or 1). Counts cost the same however large they are, up to 1e14 results in a search.
+
+        They do not count towards a budget. The policy takes them for rounds that it has played, so
+        after many it may want several new arms at once. Each call is one entry in the history, so
+        a script that resumes a stored search should not record the same results again. A search
+        with ``examples`` refuses them.
 
         Examples
         --------
@@ -237,7 +297,10 @@ class Bandit:
         return arm
 
     def retire(self, arm: Arm | int) -> None:
-        """Never offer or recommend this arm again. Its pending trials can still be told."""
+        """Never offer or recommend this arm again.
+
+        It still counts as an arm that was tried, and its pending trials can still be told.
+        """
         number = checked_number("arm", arm.arm if isinstance(arm, Arm) else arm)
         with self._search.store.transaction() as journal:
             journal.retire(number)
@@ -249,11 +312,15 @@ class Bandit:
         mean less two standard errors, with a guard against a lucky start. With ``examples``, it is
         the best of the longest records, on the examples that they share.
 
+        It may be an arm that is set aside after failures, since its earlier results stand. `retire`
+        that arm to rule it out.
+
         Raises
         ------
         ValueError
             If there are no results, other than those of retired arms, or if the rewards are too
-            small to tell apart.
+            small to tell apart: all below 2⁻³¹ of the range's width in size or, with no range, the
+            best of them noisy and below 1e-130.
         """
         with self._search.store.reading() as journal:
             if leaders := standings.leaders(journal, 1):
@@ -295,7 +362,7 @@ class Bandit:
         return self._search.history()
 
     def pending(self) -> list[Record]:
-        """The pending trials, the oldest first."""
+        """The pending trials, the oldest first. Those that are overdue are among them."""
         with self._search.store.reading() as journal:
             return [records(journal, trial, trial + 1)[0] for trial in journal.pending()]
 
@@ -303,6 +370,12 @@ class Bandit:
         """The `history` or the `arms` as a pandas frame. It needs the ``frames`` extra.
 
         Where candidates are dicts, each key also has a column, such as ``candidate.depth``.
+
+        Parameters
+        ----------
+        rows
+            ``"trials"`` gives a row for each `Record`. ``"arms"`` gives one for each `Arm`, with
+            its interval as ``low`` and ``high``.
         """
         if rows == "trials":
             return frames.trials_frame(self.history())
@@ -313,13 +386,30 @@ class Bandit:
     def plot(self, axes: "Sequence[Axes] | None" = None, *, leaders: int = 10) -> "Figure":
         """Draw the leading arms with their intervals, and the search's progress.
 
-        ``axes`` is a pair of matplotlib axes. By default a figure is made. It needs the ``plot``
-        extra, and returns the figure.
+        In the first panel, an infinite interval is dotted. Labels leave out the items that all
+        share, and a long one keeps its opening and the places where it differs from the others.
+        The second panel has up to 3,000 of the results, and the mean of the arm that `best` would
+        have named at the time. It needs the ``plot`` extra, and returns the figure.
+
+        Parameters
+        ----------
+        axes
+            A pair of matplotlib axes. By default a figure is made.
+        leaders
+            How many arms to draw, from 1 to 200.
+
+        Raises
+        ------
+        ValueError
+            If there is no `best` arm.
         """
         return plots.draw(self._search, axes, checks.count("leaders", leaders, at_most=200))
 
     def close(self) -> None:
-        """Let go of the file until the next call. Leaving a ``with`` block does the same."""
+        """Let go of the file until the next call. Leaving a ``with`` block does the same.
+
+        On Windows, the file is open only during a call.
+        """
         store = self._search.store
         if store.unsaved:
             with suppress(OSError, ValueError), store.transaction():

@@ -54,7 +54,9 @@ def optimize(
 
     After an error or Ctrl-C, every finished result is kept, and the exception is raised with the
     bandit as its ``bandit`` attribute. An error waits for the evaluations that are running.
-    Ctrl-C does not: their trials expire, and take their results if they still come.
+    Ctrl-C does not: their trials expire, and take their results if they still come. If the file
+    cannot be written, as on a full disk, that bandit holds the finished results and writes them
+    with its next call once it can. The error also lists them by trial.
 
     Parameters
     ----------
@@ -65,7 +67,8 @@ def optimize(
         As for `Bandit`. Or a bandit that has candidates, to go on with it.
     budget
         Trials that the bandit was told earlier count towards it, so the same call resumes a
-        search, and processes that share a file share the budget. Failed trials do not count.
+        search. Processes that share a file share the budget, and take over the trials of one that
+        dies. Failed trials do not count. Only a late result can take a search past its budget.
         None sets no limit. It needs a ``timeout`` or a ``callback``, or else a list of candidates
         with ``examples`` or a ``tolerance``. The policy then plans for no budget, even if the
         search had one before.
@@ -81,13 +84,15 @@ def optimize(
         With ``examples``, they are of those that it has yet to meet, so fewer may be needed. A
         ``timeout`` or a ``callback`` ends these too.
     executor
-        Any `concurrent.futures.Executor`. By default, evaluations run here, one at a time.
+        Any `concurrent.futures.Executor`. Only the objective runs there. By default, evaluations
+        run here, one at a time.
     workers
         How many evaluations the executor is given at once. By default its own number of workers
         or, if it does not say, this machine's number of cores.
     catch
-        Exceptions of the objective that only cancel their trial, with a warning in the log. The
-        search gives up after 100 failures in a row, or ``budget`` if that is more.
+        Exceptions of the objective that only cancel their trial, with a warning in the
+        ``manyarms`` log. A reward that is refused counts as one: NaN is a `ValueError`, and None a
+        `TypeError`. The search gives up after 100 failures in a row, or ``budget`` if that is more.
     timeout
         Seconds after which no more evaluations start. Those that are running are awaited.
     callback
@@ -101,7 +106,8 @@ def optimize(
         `FindBest` by default, and a stored search keeps its own. `KLAIR` aims at a high total
         reward instead.
     expire_after
-        Seconds after which an evaluation is no longer waited for. With no executor, each then runs
+        Seconds after which an evaluation is no longer waited for, and another takes its place. It
+        is not killed, and a late result still counts. With no executor, each evaluation then runs
         on a thread of its own.
     reward_range, maximize, clip, storage, rng
         As for `Bandit`.
@@ -117,6 +123,9 @@ def optimize(
         If the objective or the callback is async.
     ValueError
         If nothing would end the search.
+    TimeoutError
+        If evaluations that have outlasted ``expire_after`` fill the executor, so that it starts no
+        others, or if so many expire in a row that the search gives up, as under ``catch``.
 
     See Also
     --------
@@ -206,6 +215,8 @@ async def optimize_async(
         If the objective returns something that cannot be awaited.
     ValueError
         If nothing would end the search.
+    TimeoutError
+        If so many evaluations in a row outlast ``expire_after`` that the search gives up.
 
     Examples
     --------

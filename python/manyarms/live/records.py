@@ -109,17 +109,18 @@ class Arm:
     interval
         Where its true mean lies. With a chance of at least 95%, the intervals of all arms hold at
         all times together. So this one holds although the arm was picked for looking good, and
-        however often you look. Each arm's rewards must be independent, with one mean. With no
-        ``reward_range``, their noise must also be close to normal, and the interval is infinite
-        until the noise can be estimated. Once the arm has met all of a search's ``examples``, its
-        mean is known, and both ends are that.
+        however often you look. Each arm's rewards must be independent, with one mean, and the delay
+        or loss of a result must not depend on its value. With no ``reward_range``, their noise must
+        also be close to normal, and the interval is infinite until the noise can be estimated. Once
+        the arm has met all of a search's ``examples``, its mean is known, and both ends are that.
     retired
         Whether it was retired.
     failures
         How many of its trials were cancelled or expired.
     set_aside
-        Whether it has failed several times in a row. It then gets a trial only rarely, until one
-        of them has a result.
+        Whether several of its trials in a row were cancelled, expired or overdue. It then gets one
+        trial at a time, after ever longer rests or when nothing else is left. Any result brings it
+        back, even a recorded one.
     confirmed
         Its `Confirmed` score, if it is the arm that `optimize` chose for ``confirm`` and the search
         has not gone on since. Otherwise None.
