@@ -1,7 +1,7 @@
 """Confidence intervals for the arms' mean scores, which hold for all arms at all times together.
 
 A score is a reward on the policy's scale, where more is better. Each arm's scores must be
-independent. docs/guides/live.md gives the formulas.
+independent. docs/internals/live.md gives the formulas.
 """
 
 import math
