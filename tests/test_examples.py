@@ -9,6 +9,8 @@ import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import date
+from http import HTTPStatus
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +22,7 @@ from study_support import EXAMPLES
 
 import manyarms as ma
 
-POLICIES = [ma.FindBest(), ma.KLAIR(), ma.Thompson(), ma.UCBV(arms=8)]
+POLICIES = [ma.FindBest(), ma.KLAIR(), ma.Thompson(), ma.UCBV(arms=8, recommend="pulls")]
 
 
 def bandit_on(scores, seed=1, policy=None, **options):
@@ -54,6 +56,10 @@ def test_all_meet_the_examples_in_one_order_until_the_best_is_known(policy, pend
     assert bandit.ask(5) == []
     with pytest.raises(LookupError, match="nothing is left"):
         bandit.ask()
+
+
+def test_a_bandit_with_examples_looks_for_the_best():
+    assert (ma.Bandit(examples=3).policy, ma.Bandit().policy) == (ma.FindBest(), ma.KLAIR())
 
 
 def test_the_order_is_a_fair_shuffle():
@@ -218,6 +224,21 @@ def test_an_example_or_a_candidate_that_always_fails_holds_nothing_up():
     assert bandit.margin() <= 0.02
 
 
+@pytest.mark.parametrize("options", [{}, {"budget": 5000}, {"budget": 100, "confirm": 50}])
+@pytest.mark.parametrize("fails", [lambda row, column: column == 7, lambda row, column: row == 0])
+def test_a_search_ends_when_only_failures_are_left(fails, options):
+    def score(row, column):
+        return row / (not fails(row, column))
+
+    for seed in range(20):
+        options |= {"examples": 10, "catch": ZeroDivisionError, "rng": seed}
+        bandit = ma.optimize(score, range(3), **options)
+        assert (bandit.best().candidate, bandit.best().pulls >= 9) == (2, True)
+        assert len(bandit.history()) < 100
+    with pytest.raises(ZeroDivisionError):
+        ma.optimize(lambda row, column: 1 / 0, range(3), examples=2, catch=ZeroDivisionError)
+
+
 def test_a_retired_leader_gives_way_to_the_next_best():
     scores = grades(1, 6, 10)
     bandit = search(scores, None, 1)
@@ -234,23 +255,25 @@ def test_a_stored_search_resumes_with_the_same_choices(tmp_path):
     assert state(parts) == state(whole)
 
 
-@dataclass
+@dataclass(slots=True)
 class Question:
     text: str
-    features: np.ndarray
-    file: Path
+    extras: list
 
 
 def test_other_examples_are_refused_on_reopening(tmp_path):
     def asked(*texts):
-        return [Question(text, np.arange(3), Path(text)) for text in texts]
+        return [
+            Question(text, [np.arange(3), Path(text), date.min, HTTPStatus.OK, {1, b"a"}])
+            for text in texts
+        ]
 
     def resume(budget, **options):
         return ma.optimize(lambda c, q: len(q.text), [1, 2], budget, storage=path, **options)
 
     path = tmp_path / "s.db"
     before = state(resume(2, examples=asked("a", "b", "c")))
-    for other in asked("a", "b", "x"), asked("b", "a", "c"), asked("a", "b"), 4:
+    for other in asked("a", "b", "x"), asked("b", "a", "c"), asked("a", "b"), 4, range(3):
         with pytest.raises(ValueError, match=r"was made with (other|3) examples"):
             resume(9, examples=other)
     with pytest.raises(ValueError, match="give them again"):
@@ -274,13 +297,20 @@ def test_other_examples_are_refused_on_reopening(tmp_path):
         ("questions.txt", "a sequence or a count"),
         ({"a", "b"}, "a sequence or a count"),
         (pd.DataFrame({"a": [1]}), "data frame"),
-        ([1, print], r"examples\[1\] cannot be recognised"),
+        ([1, iter(x for x in [])], r"examples\[1\] cannot be recognised"),
     ],
 )
 def test_bad_examples_are_refused_before_a_file_is_made(examples, message, tmp_path):
     with pytest.raises((TypeError, ValueError), match=message):
         ma.Bandit(examples=examples, storage=tmp_path / "s.db")
     assert not any(tmp_path.iterdir())
+
+
+def test_a_bandit_in_memory_refuses_other_examples():
+    bandit = ma.optimize(max, [1, 2], 2, examples=range(5))
+    with pytest.raises(ValueError, match="other examples"):
+        ma.optimize(max, bandit, 4, examples=range(100, 105))
+    assert len(ma.optimize(max, bandit, examples=[0, 1, 2, 3, 4]).history()) == 10
 
 
 def test_a_huge_count_costs_nothing_and_recorded_results_are_refused():

@@ -227,7 +227,7 @@ def test_a_damaged_file_is_refused_or_still_whole(path):
 
 def test_senseless_events_cannot_crash_the_core():
     rng, accepted = random.Random(2), 0
-    kinds = [ma.Bandit(), ma.Bandit(examples=3), ma.Bandit(ma.FindBest(), examples=3)]
+    kinds = [ma.Bandit(), ma.Bandit(ma.KLAIR(), examples=3), ma.Bandit(ma.FindBest(), examples=3)]
     for bandit in kinds * 150:
         journal = Journal(search_of(bandit).settings)
         for _ in range(150):

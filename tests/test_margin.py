@@ -26,11 +26,11 @@ def plain_margin(bandit, examples=None):
             record.reward
         )
     leader = results.pop(best)
+    if len(history) < 60:
+        return math.inf
     z = math.sqrt(9.5 + math.log(len(history) / len(leader)))
     bounds = [0]
     for rival in results.values():
-        if len(leader) + len(rival) < 8:
-            return math.inf
         span = np.ptp([*leader.values(), *rival.values()])
         if examples:
             samples = [[rival[key] - leader[key] for key in rival.keys() & leader.keys()]]
@@ -44,7 +44,7 @@ def plain_margin(bandit, examples=None):
 
 def test_the_margin_is_as_defined():
     for seed in range(100):
-        scores, budget = grades(seed, 5, 60, ability=0.1), 20 + 2 * seed
+        scores, budget = grades(seed, 5, 60, ability=0.1), 50 + 2 * seed
         paired = ma.Bandit(ma.FindBest(), candidates=range(5), examples=60, rng=seed)
         assert play(paired, scores, budget, 8).margin() == pytest.approx(plain_margin(paired, 60))
         apart = ma.optimize(noisy(seed), [0, 0.5, 1], budget, rng=seed)
@@ -55,7 +55,7 @@ def test_it_is_in_the_rewards_units():
     scores = questions(1, 5, 200)
     bandits = [
         search(scores, 600, 1),
-        search(100 - 100 * scores, 600, 1, maximize=False, reward_range=(-50, 150)),
+        search(100 - 100 * scores, 600, 1, maximize=False, reward_range=(0, 100)),
     ]
     assert 0 < bandits[0].margin() < 0.5
     assert bandits[1].margin() == pytest.approx(100 * bandits[0].margin())
@@ -69,14 +69,14 @@ def test_it_is_infinite_while_nothing_can_be_said():
     bandit.record("a", successes=0, trials=1000)
     bandit.record("b", successes=0, trials=1000)
     bandit.record("c", successes=0, trials=1000)
-    assert bandit.margin() == math.inf  # no result has differed
+    assert 0 < bandit.margin() < 0.01  # the range says how large a rare result can be
     bandit.record("a", successes=900, trials=1000)
     assert bandit.margin() == 0
     bandit.add("d")
     assert bandit.margin() == math.inf
     assert "too early to say" in str(bandit)
     listed = ma.Bandit(candidates=["a", "b"])
-    listed.record("a", successes=9, trials=10)
+    listed.record("a", successes=90, trials=100)
     assert listed.margin() == math.inf
 
 
@@ -102,6 +102,22 @@ def test_a_tolerance_ends_a_search_with_or_without_examples(policy, budget):
         assert len(bandit.history()) < most
 
 
+@pytest.mark.parametrize("examples", [None, 200])
+def test_a_tolerance_ends_a_search_of_a_function_only_after_a_fair_sample(examples):
+    def run(draw):
+        return ma.optimize(
+            lambda x, *_: rng.gauss(x, 0.05), draw, 5000, tolerance=0.1, examples=examples, rng=1
+        )
+
+    rng = random.Random(1)
+    bandit = run(rng.random)
+    assert len(bandit.arms()) >= 60
+    assert bandit.best().candidate > 0.9
+    for few in iter([0, 1, 2]), lambda: rng.randrange(3):
+        bandit = run(few)
+        assert (bandit.best().candidate, len(bandit.history()) < 400) == (2, True)
+
+
 def test_a_tolerance_that_is_out_of_reach_costs_a_small_budget_nothing():
     scores = questions(1, 50, 500)
     for seed in range(10):
@@ -120,6 +136,46 @@ def test_a_stop_with_evaluations_running_waits_for_them_and_looks_again():
         bandit = asyncio.run(call)
         assert (bandit.margin() <= 0.05, bandit.pending()) == (True, [])
         assert len(bandit.history()) < 2000
+
+
+@pytest.mark.parametrize("options", [{}, {"reward_range": (-1, 1)}])
+@pytest.mark.parametrize("rates", [[0.85, 0.95], [0.02, 0.05, 0.15]])
+def test_scores_that_nearly_agree_at_first_do_not_pass_for_certainty(rates, options):
+    wrong = 0
+    for seed in range(60):
+        passes, penalty = np.random.default_rng(seed).random((2, len(rates), 500))
+        scores = (passes < np.array(rates)[:, None]) - penalty / 1000
+        wrong += (
+            regret(scores, search(scores, None, seed, tolerance=0.02, **options).best().candidate)
+            > 0
+        )
+    assert wrong <= 3
+
+
+def test_constant_scores_end_at_the_tolerance():
+    bandit = ma.optimize(lambda _: 0, [1, 2, 3], tolerance=0.1)
+    assert (bandit.margin() <= 0.1, len(bandit.history()) < 400) == (True, True)
+
+
+@pytest.mark.parametrize("examples", [None, 300])
+def test_a_best_candidate_that_often_fails_is_still_found(examples):
+    def score(row, *column):
+        if row == 4 and rng.random() < 0.5:
+            raise OSError
+        return rng.random() < [0.5, 0.5, 0.5, 0.6, 0.8][row]
+
+    for seed in range(40):
+        rng, options = random.Random(seed), {"catch": OSError, "examples": examples}
+        bandit = ma.optimize(score, range(5), 5000, tolerance=0.1, rng=seed, **options)
+        assert (bandit.best().candidate, bandit.margin() <= 0.1) == (4, True)
+
+
+def test_a_search_that_was_settled_and_confirmed_resumes_with_no_calls():
+    for seed in range(10):
+        options = {"tolerance": 0.3, "confirm": 50}
+        bandit = ma.optimize(noisy(seed), [0, 0.1, 0.2, 0.3], rng=seed, **options)
+        assert bandit.margin() <= 0.3
+        ma.optimize(pytest.fail, bandit, **options)
 
 
 def test_an_outage_does_not_pass_for_a_settled_search():
@@ -143,7 +199,7 @@ def test_an_outage_does_not_pass_for_a_settled_search():
         ({"examples": 5, "candidates": iter([1])}, "may keep coming"),
         ({"budget": 10, "confirm": 10}, "less than the budget"),
         ({"budget": 10, "confirm": -1}, "confirm must be"),
-        ({"timeout": 1, "confirm": 10}, "needs a budget or a tolerance"),
+        ({"timeout": 1, "confirm": 10}, "confirm needs a budget"),
     ],
 )
 def test_a_search_that_makes_no_sense_is_refused(options, message, tmp_path):
@@ -180,7 +236,18 @@ def test_a_confirmed_score_is_unbiased_and_covers(make, paired):
         luck.append(best.mean - truth)
         held.append(best.confirmed.low <= truth <= best.confirmed.high)
     assert abs(np.mean(errors)) < 3 * np.std(errors) / 200**0.5 < np.mean(luck)
-    assert 0.91 < np.mean(held) < 0.995
+    assert 0.93 < np.mean(held) < 1
+
+
+def test_a_confirmed_interval_allows_for_a_rare_result():
+    def score(_):
+        return 0.5 * (rng.random() > 0.05)
+
+    rng = random.Random(1)
+    for options in {}, {"reward_range": (0, 1)}:
+        runs = (ma.optimize(score, range(9), 200, confirm=10, rng=s, **options) for s in range(100))
+        found = [bandit.best().confirmed for bandit in runs]
+        assert sum(low <= 0.475 <= high for _, low, high in found) >= 95
 
 
 def test_a_winner_that_has_met_every_example_needs_no_confirming():

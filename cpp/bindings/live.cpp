@@ -57,8 +57,8 @@ Tally tally(const Journal& journal, u32 number) {
   const ArmResults& results = arm.results;
   return std::tuple(number, results.count(), results.mean_reward(), results.mean_score(),
                     results.scatter(), arm.pending, journal.roster().failures(number),
-                    journal.roster().set_aside(number), journal.roster().broken(number),
-                    arm.retired, arm.candidate);
+                    journal.roster().set_aside(number), journal.was_handed_all(number), arm.retired,
+                    arm.candidate);
 }
 
 // The lists are made in C++ first, since making a Python object can run any Python code.
@@ -109,11 +109,11 @@ void bind_changes(py::class_<Journal>& journal_class) {
       .def(
           "ask",
           [](Journal& journal, double now, std::optional<u64> arms_left, u64 owner,
-             std::optional<double> tolerance) {
-            return asked_if_any(journal,
-                                journal.ask(now, arms_left.value_or(never), owner, tolerance));
+             std::optional<double> tolerance, bool too_few) {
+            return asked_if_any(
+                journal, journal.ask(now, arms_left.value_or(never), owner, tolerance, too_few));
           },
-          "now"_a, "arms_left"_a, "owner"_a, "tolerance"_a)
+          "now"_a, "arms_left"_a, "owner"_a, "tolerance"_a, "too_few"_a = false)
       .def(
           "ask_confirming",
           [](Journal& journal, double now, u64 count, u64 owner) {
@@ -164,7 +164,7 @@ void bind_queries(py::class_<Journal>& journal_class) {
       .def(
           "unsettled",
           [](const Journal& journal, double tolerance, u32 start) {
-            return Margin(journal).unsettled(tolerance, start);
+            return Margin(journal, tolerance).unsettled(start);
           },
           "tolerance"_a, "start"_a)
       .def(
@@ -172,6 +172,13 @@ void bind_queries(py::class_<Journal>& journal_class) {
           [](const Journal& journal, u32 arm) {
             const auto& chosen = journal.confirmation();
             return chosen && chosen->arm == arm ? std::optional(chosen->rewards) : std::nullopt;
+          },
+          "arm"_a)
+      .def(
+          "extremes",
+          [](const Journal& journal, u32 arm) {
+            const auto own = journal.arm(arm).results.extremes();
+            return own.first < own.second ? own : journal.extremes();
           },
           "arm"_a)
       .def("noise",

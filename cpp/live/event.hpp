@@ -31,8 +31,8 @@ struct Event {
     // The subject is the trial that has just begun, and the detail its place in the order of the
     // examples.
     example = 15,
-    // The subject is an arm. With a detail of 1 it is chosen, and the trials that follow confirm
-    // it. With 0 the search goes on.
+    // The subject is an arm. With a detail of 1 it is chosen, the value is its margin, and the
+    // trials that follow confirm it. With 0 the search goes on.
     confirm = 16,
   };
 

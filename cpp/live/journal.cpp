@@ -59,9 +59,9 @@ void Journal::expire_old(double now) {
 }
 
 std::optional<u32> Journal::ask(double now, u64 arms_left, u64 owner,
-                                std::optional<double> tolerance) {
+                                std::optional<double> tolerance, bool too_few) {
   expire_old(now);
-  if (told_ + recorded_ >= enough_to_judge) check_resolution();
+  if (results() >= enough_to_judge) check_resolution();
   const u64 horizon = budget_ == 0 ? never : budget_ + recorded_;
   u32 arm = roster_.choose(horizon, arms_left);
   // A trial that seems lost may be slow, so its example is paid for again only when none is left.
@@ -69,7 +69,7 @@ std::optional<u32> Journal::ask(double now, u64 arms_left, u64 owner,
     arm = roster_.choose(horizon, 0);
   }
   if (arm != no_arm && tolerance) {
-    arm = Margin(*this).steer(arm, *tolerance, arms_left > 0 && arms_left != never);
+    arm = Margin(*this, *tolerance).steer(arm, too_few && arms_left > 0);
   }
   if (arm == no_arm) return std::nullopt;
   resume_search();
@@ -86,7 +86,9 @@ std::optional<u32> Journal::ask_confirming(double now, u64 count, u64 owner) {
   const std::vector<u32> best = leaders(1);
   if (best.empty()) return std::nullopt;
   const u32 arm = best.front();
-  if (!confirmation_ || confirmation_->arm != arm) apply({Kind::confirm, arm, 0, 1});
+  if (!confirmation_ || confirmation_->arm != arm) {
+    apply({Kind::confirm, arm, Margin(*this).value(), 1});
+  }
   const bool enough =
       confirmation_ && confirmation_->rewards.size() + confirmation_->pending >= count;
   if (enough || (sheet_ && dealer_.spent(arm))) return std::nullopt;
@@ -177,11 +179,10 @@ void Journal::follow(const Journal& other, std::size_t stop) {
 }
 
 std::vector<u32> Journal::leaders(std::size_t most) const {
-  if (told_ + recorded_ == 0) return {};
+  if (results() == 0) return {};
   check_resolution();
-  const bool confirming = confirmation_ && arms_[confirmation_->arm].running();
-  u32 chosen = confirming ? confirmation_->arm : roster_.recommend();
-  if (chosen == no_arm && sheet_) chosen = sheet_->leader();
+  u32 chosen = sheet_ ? sheet_->leader() : roster_.recommend();
+  if (confirmation_ && arms_[confirmation_->arm].running()) chosen = confirmation_->arm;
   if (most == 1 && chosen < arms_.size() && arms_[chosen].running()) return {chosen};
 
   ArmResults longest;
@@ -364,7 +365,8 @@ void Journal::apply(const Event& event, const std::string* candidate) {
       break;
     case Kind::confirm:
       confirmation_.reset();
-      if (event.detail != 0) confirmation_ = {number, static_cast<u32>(trials_.size())};
+      if (event.detail != 0)
+        confirmation_ = {number, static_cast<u32>(trials_.size()), event.value};
       break;
     case Kind::add:
     case Kind::attach:

@@ -53,6 +53,7 @@ class Journal {
   struct Confirmation {
     u32 arm;
     u32 first_trial;
+    double margin;
     u32 pending = 0;
     std::vector<double> rewards{};
   };
@@ -65,9 +66,10 @@ class Journal {
   void expire_old(double now);
   // Begins a trial of a known arm. There is none if a new arm is due or, when `arms_left` is 0, if
   // no arm is on offer. `owner` is any number by which the caller knows who holds the trial.
-  // With a `tolerance`, in scores, no trial goes where the Margin is already within it.
+  // With a `tolerance`, in scores, no trial goes where the Margin is already within it. Such a
+  // trial goes to a new arm if `too_few` have been tried.
   std::optional<u32> ask(double now, u64 arms_left = never, u64 owner = 0,
-                         std::optional<double> tolerance = std::nullopt);
+                         std::optional<double> tolerance = std::nullopt, bool too_few = false);
   // Chooses the best arm, unless one is chosen, and begins a trial of it if it has had fewer than
   // `count` since. The next trial of any other kind undoes the choice.
   std::optional<u32> ask_confirming(double now, u64 count, u64 owner);
@@ -105,17 +107,23 @@ class Journal {
   [[nodiscard]] const Roster& roster() const { return roster_; }
   // Null unless the search has examples.
   [[nodiscard]] const Sheet* sheet() const { return sheet_.get(); }
+  // Whether the arm has had a trial of every example, with a result or not.
+  [[nodiscard]] bool was_handed_all(u32 arm) const {
+    return sheet_ && dealer_.reached(arm) == sheet_->examples();
+  }
   [[nodiscard]] std::optional<u32> example(const Trial& trial) const;
   [[nodiscard]] const std::optional<Confirmation>& confirmation() const { return confirmation_; }
-  // From the worst score of all to the best.
-  [[nodiscard]] double span() const { return pooled_.best_score() - pooled_.worst_score(); }
+  [[nodiscard]] const RewardScale& scale() const { return scale_; }
+  // The lowest and highest of all rewards.
+  [[nodiscard]] std::pair<double, double> extremes() const { return resolution_.extremes(); }
+  [[nodiscard]] u64 results() const { return told_ + recorded_; }
   [[nodiscard]] u64 told() const { return told_; }
   // The pending trials that have an owner.
   [[nodiscard]] u64 owned() const { return owned_; }
   [[nodiscard]] double lifetime() const { return lifetime_; }
   [[nodiscard]] bool rewards_too_small() const { return resolution_.too_coarse(scale_); }
   // Up to `most` of the arms that have results and are not retired: any that is chosen,
-  // recommended or leads on the examples, and then the others by merit. It throws if the rewards
+  // leads on the examples or is recommended, and then the others by merit. It throws if the rewards
   // are too small.
   [[nodiscard]] std::vector<u32> leaders(std::size_t most) const;
   Pooled::Noise noise() { return pooled_.noise(); }

@@ -10,26 +10,32 @@
 
 namespace manyarms {
 
-// All amounts are in scores. A rival is any other arm that is neither retired nor broken.
+// All amounts are in scores.
 class Margin {
  public:
-  explicit Margin(const Journal& journal);
+  explicit Margin(const Journal& journal, double tolerance = 0);
 
   [[nodiscard]] double value() const;
-  // A rival that could be better by more than `tolerance`. The search for one begins at `start`.
-  // With no best arm, it is `start`.
-  [[nodiscard]] std::optional<u32> unsettled(double tolerance, u32 start) const;
+  // A rival that could be better by more than the tolerance. The search for one begins at `start`.
+  // While it is too early to say, it is `start`.
+  [[nodiscard]] std::optional<u32> unsettled(u32 start) const;
   // The arm to try where the policy has chosen `choice`. A trial that would do nothing to bring
-  // the margin within `tolerance` goes to one that does, or to a new arm if `more_listed`.
-  [[nodiscard]] u32 steer(u32 choice, double tolerance, bool more_listed) const;
+  // the margin within the tolerance goes to one that does, or to a new arm if there are `too_few`.
+  [[nodiscard]] u32 steer(u32 choice, bool too_few) const;
 
  private:
+  [[nodiscard]] bool too_early() const;
+  [[nodiscard]] bool is_exact(u32 arm) const;
   [[nodiscard]] bool is_rival(u32 arm) const;
+  [[nodiscard]] bool can_take_a_trial(u32 number) const;
+  [[nodiscard]] double whole_span() const;
+  [[nodiscard]] double span(const ArmResults& one, const ArmResults& other) const;
   // `more` counts results that have yet to come, and are taken to be like the others.
   [[nodiscard]] double bound(u32 arm, u32 more = 0) const;
 
   const Journal* journal_;
-  u32 best_;
+  double tolerance_;
+  u32 best_ = no_arm;
   double squared_errors_ = 0;  // the square of the standard errors in a bound
 };
 

@@ -78,7 +78,10 @@ class ArmResults {
   [[nodiscard]] double mean_reward() const { return rewards_.mean(count_); }
   [[nodiscard]] double mean_score() const { return scores_.mean(count_); }
   [[nodiscard]] double worst_score() const { return count_ > 0 ? scores_.least : 0; }
-  [[nodiscard]] double best_score() const { return count_ > 0 ? scores_.most : 0; }
+  // The lowest and highest reward.
+  [[nodiscard]] std::pair<double, double> extremes() const {
+    return {rewards_.least, rewards_.most};
+  }
   [[nodiscard]] double scatter() const { return scatter_; }
   // Whether the results differ, and are all smaller in size than this.
   [[nodiscard]] bool vary_below(double size) const {
@@ -126,10 +129,7 @@ class Pooled {
     repeats_ += repeats(results.count()) - repeats(std::exchange(entry.count, results.count()));
     scatter_.add(results.scatter() - std::exchange(entry.scatter, results.scatter()));
     entry.mean = results.mean_score();
-    if (entry.count > 0) {
-      worst_score_ = std::min(worst_score_, results.worst_score());
-      best_score_ = std::max(best_score_, results.best_score());
-    }
+    if (entry.count > 0) worst_score_ = std::min(worst_score_, results.worst_score());
     if (!std::exchange(entry.stale, true)) stale_.push_back(arm);
   }
 
@@ -149,7 +149,6 @@ class Pooled {
 
   // Infinite while there are no results.
   [[nodiscard]] double worst_score() const { return worst_score_; }
-  [[nodiscard]] double best_score() const { return best_score_; }
 
  private:
   struct Entry {
@@ -168,7 +167,6 @@ class Pooled {
   AccurateSum scatter_;
   u64 repeats_ = 0;
   double worst_score_ = infinity;
-  double best_score_ = -infinity;
 };
 
 // Notices a search whose rewards are too small for its policy to tell apart.
@@ -184,6 +182,8 @@ class Resolution {
     most_ = std::max(most_, scale.clip(reward));
     tiny_noise_ = tiny_noise_ || arm.vary_below(smallest_noisy_score);
   }
+
+  [[nodiscard]] std::pair<double, double> extremes() const { return {least_, most_}; }
 
   [[nodiscard]] bool too_coarse(const RewardScale& scale) const {
     if (scale.bounded()) {

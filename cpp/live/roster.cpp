@@ -151,7 +151,7 @@ void Roster::credit(u32 arm, const Outcome& outcome) {
   Seat& seat = seats_[arm];
   seat.longest_streak = std::max(seat.longest_streak, std::exchange(seat.streak, 0));
   seat.last_news = trials();
-  seat.silent = seat.broken = false;
+  seat.silent = false;
   update_offer(arm);
 }
 
@@ -164,7 +164,6 @@ bool Roster::fail(u32 trial) {
   end_rest(arm);
   seat.last_news = trials();
   if (!seat.set_aside()) seat.aside_since = results_;
-  seat.broken = results_ - seat.aside_since >= least_rest;
   ++seat.streak;
   if (seat.set_aside() && !seat.retired) {
     // Rests grow with the results of other arms, so an outage that stops them all adds nothing.

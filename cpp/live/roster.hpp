@@ -52,8 +52,6 @@ class Roster {
 
   [[nodiscard]] u32 failures(u32 arm) const { return seats_[arm].failures; }
   [[nodiscard]] bool set_aside(u32 arm) const { return seats_[arm].set_aside(); }
-  // It was set aside, and has failed again while others had results, so no outage is to blame.
-  [[nodiscard]] bool broken(u32 arm) const { return seats_[arm].broken; }
   [[nodiscard]] bool offered(u32 arm) const { return state(arm).offered; }
   [[nodiscard]] bool overdue(u32 trial) const { return !tickets_[trial].counted; }
 
@@ -77,7 +75,6 @@ class Roster {
     bool added = false;
     bool retired = false;
     bool spent = false;
-    bool broken = false;
 
     // An arm that has come back from failures before is given that much longer.
     [[nodiscard]] bool set_aside() const { return streak >= 3 + longest_streak; }

@@ -37,7 +37,7 @@ class SearchFlags:
     ----------
     policy
         NAME or NAME:SETTING=VALUE,... (default kl-air, for total reward; find-best looks for the
-        best candidate).
+        best candidate, and is the default with --examples).
     examples
         How many fixed examples the candidates are scored on. Each trial then names one by its
         position, from 0. Every candidate meets them in one shuffled order, and none twice.
@@ -250,6 +250,8 @@ def record(
 
 def pending(file: Path, /, *, json: bool = False) -> None:
     """Print the id, arm, age in seconds and candidate of each pending trial of a live search.
+
+    In a search with examples, the example's position comes before the candidate.
 
     Parameters
     ----------

@@ -16,6 +16,7 @@ from manyarms.live.settings import checked
 from manyarms.live.source import Candidates
 from manyarms.policies.anytime import KLAIR
 from manyarms.policies.base import Policy
+from manyarms.policies.find_best import FindBest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +43,8 @@ class Bandit:
     ----------
     policy
         `KLAIR` by default, which aims at a high total reward. `FindBest` aims at the best
-        candidate. A policy that cannot run live is refused with the reason.
+        candidate, and is the default with ``examples``. A policy that cannot run live is refused
+        with the reason.
     candidates
         Where new candidates come from. Each is a JSON value. Without it, make a candidate when
         ``trial.new`` is true, and `attach` it.
@@ -145,7 +147,9 @@ class Bandit:
             budget=budget,
             rng=rng,
         )
-        self._search = Search(given, candidates, storage, KLAIR())
+        self._search = Search(
+            given, candidates, storage, KLAIR() if examples is None else FindBest()
+        )
 
     @property
     def policy(self) -> Policy:
@@ -333,8 +337,9 @@ class Bandit:
         It is in the rewards' units, and may be looked at after every result. The 95% is measured on
         hard cases, and not proved. It leaves out arms that are retired or only ever fail.
 
-        It is infinite while a list has candidates without a result, or while the results are too
-        few to show the size of the noise. It is 0 once every arm has met all of the ``examples``.
+        It is infinite while a list has candidates without a result, which a search that is opened
+        without its ``candidates`` cannot see. So it is while there are few results in all.
+        It is 0 once every arm has met all of the ``examples``.
 
         Examples
         --------

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from manyarms.live.journal import Tally
+from manyarms.live.journal import Journal, Tally
 from manyarms.live.records import Confirmed
-from manyarms.live.settings import Settings
-from manyarms.results.intervals import mean_interval, share_interval
+from manyarms.results.intervals import student
 
 
-def confirmed(rewards: Sequence[float], arm: Tally, settings: Settings) -> Confirmed | None:
+def confirmed(rewards: Sequence[float], arm: Tally, journal: Journal) -> Confirmed | None:
     """``rewards`` are the arm's fresh ones. With examples, they stand for those it has not met."""
+    settings = journal.settings
     if arm.pulls == settings.examples:
         return Confirmed(arm.mean_reward, arm.mean_reward, arm.mean_reward)
     if not rewards:
         return None
-    mean, low, high = _estimate(rewards, *settings.reward_range or (0, 1))
+    mean, low, high = _estimate(rewards, *settings.reward_range or journal.extremes(arm.arm))
     if settings.examples is not None:
         unmet = settings.examples - arm.pulls
         # The rest is what the choice knew nothing of. The fresh results are a sample of it.
@@ -30,12 +30,16 @@ def confirmed(rewards: Sequence[float], arm: Tally, settings: Settings) -> Confi
 
 
 def _estimate(rewards: Sequence[float], least: float, most: float) -> tuple[float, float, float]:
+    """Student's interval with two more results at each extreme, as Agresti and Coull add them.
+
+    They keep it open where a few results agree only because a rare one has not come yet.
+    """
+    mean = math.fsum(rewards) / len(rewards)
     if len(rewards) == 1:
-        return rewards[0], -math.inf, math.inf
-    samples = np.array(rewards)
-    if np.isin(samples, (least, most)).all():
-        shares = share_interval((samples == most).astype(float))
-        mean, low, high = (least + float(share) * (most - least) for share in shares)
-    else:
-        mean, low, high = map(float, mean_interval(samples))
-    return mean, low, high
+        return mean, -math.inf, math.inf
+    padded = np.array([*rewards, least, least, most, most])
+    # Rewards may be too large to square.
+    unit = most - least or 1.0
+    reach = student(len(rewards) - 1) * float(np.std(padded / unit)) * unit / len(padded) ** 0.5
+    centre = float(padded.mean())
+    return mean, min(centre - reach, mean), max(centre + reach, mean)

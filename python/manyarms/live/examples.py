@@ -1,8 +1,10 @@
 """The examples that a search's candidates are scored on. The core knows only their number."""
 
 import hashlib
+import inspect
 import json
 import numbers
+import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -21,11 +23,12 @@ class Examples:
     """A sequence of examples. A count stands for its positions."""
 
     items: Sequence[Any]
+    counted: bool = False
 
     @classmethod
     def checked(cls, name: str, value: Any) -> Self:
         if isinstance(value, numbers.Real):
-            return cls(range(checks.count(name, value, at_most=MAX_COUNT)))
+            return cls(range(checks.count(name, value, at_most=MAX_COUNT)), counted=True)
         if hasattr(value, "columns"):  # it would iterate over its columns
             raise TypeError(f'{name} is a data frame: give its rows, as to_dict("records") does')
         unordered = (str, bytes, os.PathLike, Mapping, Set)
@@ -38,15 +41,21 @@ class Examples:
             raise ValueError(f"{name} has more than {MAX_LISTED:,} items: give their number")
         return cls(items)
 
+    def differ_from(self, other: Self) -> bool:
+        """A count may stand for any examples of that number."""
+        if self.counted or other.counted or all(map(operator.is_, self.items, other.items)):
+            return False
+        return self.digest != other.digest
+
     @cached_property
     def digest(self) -> str | None:
         """What tells these examples from others in another process. None is for a count."""
-        if self.items == range(len(self.items)):
+        if self.counted:
             return None
         found = hashlib.sha256()
         for position, item in enumerate(self.items):
             try:
-                found.update(json.dumps(item, sort_keys=True, default=_contents).encode() + b"\n")
+                found.update(_text(item).encode() + b"\n")
             except (TypeError, ValueError, RecursionError) as error:
                 raise TypeError(
                     f"examples[{position}] cannot be recognised when the search is reopened "
@@ -56,13 +65,21 @@ class Examples:
 
 
 def _contents(value: Any) -> Any:
-    """An array, a path or a record as JSON values."""
+    """What JSON lacks, as the parts that a pickle would hold. A pickle's own bytes can vary."""
+    if isinstance(value, type) or inspect.isroutine(value):
+        return value.__name__
     if hasattr(value, "tolist"):
         return value.tolist()
-    if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
+    if isinstance(value, bytes | bytearray):
+        return value.hex()
+    if isinstance(value, Set):
+        return sorted(map(_text, value))
     if isinstance(value, Mapping):
         return dict(value)
-    if callable(value) or not hasattr(value, "__dict__"):
-        raise TypeError(f"it holds a value of type {type(value).__name__}")
-    return vars(value)
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    return value.__reduce_ex__(4)[1:3]
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, default=_contents)

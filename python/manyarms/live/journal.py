@@ -24,8 +24,8 @@ class Tally(NamedTuple):
     pending: int
     failures: int
     set_aside: bool
-    #: It has failed again, after it was set aside and others had results.
-    broken: bool
+    #: Whether it has had a trial of every example, with a result or not.
+    handed_all: bool
     retired: bool
     #: Its place among the journal's candidates.
     candidate: int | None

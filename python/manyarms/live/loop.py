@@ -28,8 +28,8 @@ from manyarms.simulation.progress import Progress
 
 #: The failures in a row after which a search gives up, unless its budget is larger.
 _MOST_FAILURES = 100
-#: Those after which it ends, if no arm that works has an example left.
-_ENOUGH_FAILURES = 10
+#: Those after which it ends, if all the examples that are left have failed.
+_ENOUGH_FAILURES = 20
 #: For each worker, the trials in a row that may expire before the executor starts them.
 _MOST_UNSTARTED = 10
 #: Seconds between looks for trials that have expired or lost their owners.
@@ -184,7 +184,7 @@ class Loop:
 
     def _is_settled(self, tolerance: float) -> bool:
         with self._store.reading() as journal:
-            if self._search.source is not None and self._search.source.has_untried(journal):
+            if self._search.source is not None and self._search.source.too_few_tried(journal):
                 return False
             doubt = journal.unsettled(tolerance, self._doubt)
         self._doubt = doubt or 0
@@ -205,7 +205,7 @@ class Loop:
 
     def _end_stage(self) -> None:
         self._going = self._going and self._plan.confirm > 0 and not self._confirming
-        self._confirming, self._idle_at = True, -1
+        self._confirming, self._idle_at, self._failures = True, -1, 0
 
     def _submit(self, executor: Executor, trial: Trial) -> Future[float]:
         ticket = os.urandom(16).hex()
@@ -239,20 +239,25 @@ class Loop:
                 raise failure
             _log.warning("trial %d, of arm %d, failed: %.200r", trial.id, trial.arm, failure)
             self._count_failure(failure)
-            if not self._confirming and self._only_broken_arms_are_left():
+            if self._failures >= _ENOUGH_FAILURES and self._only_failures_are_left():
+                _log.warning("the examples that are left keep failing, and are given up")
                 self._end_stage()
         return None
 
-    def _only_broken_arms_are_left(self) -> bool:
-        """Whether all others have met every example, so that these would be tried for ever."""
-        examples, source = self._search.settings.examples, self._search.source
-        if examples is None or source is None or self._failures < _ENOUGH_FAILURES:
+    def _only_failures_are_left(self) -> bool:
+        """Whether each example that is left has failed before, or its arm has never worked."""
+        source = self._search.source
+        if self._search.settings.examples is None or source is None:
             return False
         with self._store.reading() as journal:
-            arms = map(Tally._make, journal.arms())
-            return source.left(journal) == 0 and all(
-                arm.pulls == examples or arm.retired or arm.broken for arm in arms
+            arms = list(
+                map(Tally._make, journal.leaders(1) if self._confirming else journal.arms())
             )
+            if not journal.told_count() or (source.left(journal) != 0 and not self._confirming):
+                return False
+        return all(
+            arm.handed_all or arm.retired or (arm.set_aside and not arm.pulls) for arm in arms
+        )
 
     def _end(self, trial: Trial, future: Future[float]) -> BaseException | None:
         """Tell the trial its result, or else cancel it and return the reason."""

@@ -77,7 +77,8 @@ def optimize(
         or, if this is a count, its position. The search ends when no candidate has any left.
     tolerance
         The search ends once `Bandit.margin` is at most this, and no evaluation goes to a candidate
-        that is already known not to beat the best by more. It may be 0 only with ``examples``.
+        that is already known not to beat the best by more. It may be 0 only with ``examples``. A
+        list is first tried whole, and a function or an iterator gives at least 60 candidates.
     confirm
         How many evaluations to keep, at the end of the budget or after the tolerance is met, for
         the candidate that was chosen. They give ``best().confirmed``, and cannot change the choice.
@@ -309,8 +310,8 @@ def _check_ending(plan: Plan, candidates: Candidates | Bandit, has_examples: boo
             raise ValueError(f"confirm must be less than the budget, not {plan.confirm:,}")
         return
     ends_itself = has_examples or plan.tolerance is not None
-    if plan.confirm and not ends_itself:
-        raise ValueError("confirm needs a budget or a tolerance, to say when it begins")
+    if plan.confirm and not (ends_itself and listed):
+        raise ValueError("confirm needs a budget, or a list and a tolerance, to say when it begins")
     if plan.timeout == math.inf and plan.after_result is None and not (ends_itself and listed):
         more = ", since new candidates may keep coming. Or give them as a list" * ends_itself
         raise ValueError(
@@ -341,6 +342,8 @@ def _bandit(
     if given:
         search = search_of(candidates)
         search.settings.refuse_conflicts(given, "the bandit")
+        if search.examples is not None and search.examples.differ_from(given["examples"]):
+            raise ValueError("the bandit has other examples, or the same ones in another order")
         search.examples = given["examples"]
     return candidates
 

@@ -85,8 +85,8 @@ class Confirmed(NamedTuple):
         That of the results that `optimize` kept for ``confirm``. With ``examples``, those results
         stand for the examples that the arm has not met, and the rest count as they are.
     low, high
-        The ends of an interval that aims at 95%. It can fall short of that if the results are few
-        and their noise is far from normal.
+        The ends of an interval that aims at 95%. It allows for results anywhere in the
+        ``reward_range`` or, with none, as far out as the arm has ever had.
     """
 
     mean: float

@@ -167,7 +167,8 @@ class Search:
         """Begin one trial, or return None if a candidate must be drawn first."""
         if (source := self.source) is None:
             return journal.ask(now, None, owner, tolerance) or journal.ask_new(now, None, owner)
-        if (asked := journal.ask(now, source.left(journal), owner, tolerance)) is not None:
+        too_few = tolerance is not None and source.too_few_tried(journal)
+        if asked := journal.ask(now, source.left(journal), owner, tolerance, too_few):
             return asked
         if (drawn := source.ready(journal)) is not None:
             used.append(drawn)

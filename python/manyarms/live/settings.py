@@ -145,15 +145,23 @@ class Settings:
             for name, value in given.items()
             if name in (*_FIXED, "identity") and not self._agrees(name, value)
         ]
-        if (examples := given.get("examples")) is not None:
-            if len(examples.items) != self.examples:
-                conflicts.append(f"{self.examples or 'no'} examples, not {len(examples.items)}")
-            elif self.examples_digest and examples.digest not in (None, self.examples_digest):
-                conflicts.append("other examples, or the same ones in another order")
+        examples = given.get("examples")
+        if examples is not None and len(examples.items) != self.examples:
+            conflicts.append(f"{self.examples or 'no'} examples, not {len(examples.items)}")
         if conflicts:
             raise ValueError(
                 f"{place} was made with {', and '.join(conflicts)}: leave that out to continue "
                 "its search, or use another file"
+            )
+        if (
+            examples
+            and self.examples_digest
+            and examples.digest not in (None, self.examples_digest)
+        ):
+            raise ValueError(
+                f"{place} was made with other examples, or the same ones in another order: use "
+                "another file. If they have only been touched since, give their number instead, "
+                "and look each up by its position"
             )
 
     def _agrees(self, name: str, value: Any) -> bool:

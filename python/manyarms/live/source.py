@@ -18,6 +18,8 @@ Candidates = Iterable[Any] | Callable[[], Any]
 
 #: Counting what is left of a list means reading it, so a longer rest is only bounded.
 _MOST_COUNTED = 10_000
+#: With a chance of 95%, the best of this many independent draws is in the top 5% of their source.
+_FAIR_SAMPLE = 60
 
 
 class Drawn(NamedTuple):
@@ -53,8 +55,8 @@ class Source(ABC):
             self._spares.remove(first)
         return None
 
-    def has_untried(self, journal: Journal) -> bool:
-        """Whether it is a list, with a candidate that the search lacks."""
+    def too_few_tried(self, journal: Journal) -> bool:
+        """Whether a search must draw more before a tolerance can end it."""
         return bool(self.left(journal))
 
     def undrawn(self, journal: Journal) -> tuple[int, bool]:
@@ -193,8 +195,15 @@ class _Stream(Source):
             self._draws = 0
         return drawn
 
+    def too_few_tried(self, journal: Journal) -> bool:
+        dry = self._ended or self._draws >= self._allowed(journal) - 1
+        return journal.candidate_count() < _FAIR_SAMPLE and not dry
+
+    def _allowed(self, journal: Journal) -> int:
+        return self._patience + 10 * journal.candidate_count()
+
     def worth_drawing(self, journal: Journal) -> bool:
-        allowed = self._patience + 10 * journal.candidate_count()
+        allowed = self._allowed(journal)
         if self._draws < allowed:
             return not self._ended
         self._draws = allowed - 1  # which leaves one call for the next new arm

@@ -24,7 +24,7 @@ def leaders(journal: Journal, most: int) -> list[Arm]:
 
 
 def margin(journal: Journal, source: Source | None) -> float:
-    if source is not None and source.has_untried(journal):
+    if source is not None and source.left(journal):
         return math.inf
     return journal.margin() * journal.settings.unit
 
@@ -65,18 +65,20 @@ def table(journal: Journal, source: Source | None) -> list[str]:
         *map("   ".join, zip(aligned(columns, str.rjust), candidates, strict=True)),
         f"With {1 - RISK:.0%} confidence, all intervals hold their true means at all "
         f"times{proviso}.",
-        _how_sure(shown[0], margin(journal, source)),
+        _how_sure(journal, shown[0], margin(journal, source)),
         _how_good(shown[0], digits),
     ]
 
 
-def _how_sure(best: Arm, margin: float) -> str:
+def _how_sure(journal: Journal, best: Arm, margin: float) -> str:
     if margin == math.inf:
         return f"It is too early to say how much better than arm {best.arm} another might be."
     amount = f" by more than {margin:.2g}" if margin > 0 else ""
+    exact = best.interval[0] == best.interval[1] and margin == 0
+    proviso = "" if journal.settings.reward_range or exact else ", barring rare extreme results"
     return (
         f"With {1 - RISK:.0%} confidence, no candidate that was tried is better than arm "
-        f"{best.arm}{amount}."
+        f"{best.arm}{amount}{proviso}."
     )
 
 
@@ -98,7 +100,7 @@ def _arm(journal: Journal, row: Tally) -> Arm:
     return Arm(
         *(row.arm, decode(text), mean, row.pulls, _interval(journal, row)),
         *(row.pending, row.retired, row.failures, row.set_aside),
-        None if fresh is None else confirmed(fresh, row, journal.settings),
+        None if fresh is None else confirmed(fresh, row, journal),
     )
 
 
