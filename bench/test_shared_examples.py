@@ -74,13 +74,11 @@ def test_no_worse_than_shared_halving_on_unseen_matrices(name, share, report):
     assert gaps.mean() <= 2 * gaps.std() / len(gaps) ** 0.5
 
 
-def wilcoxon(scores, seed, p_threshold):
+def wilcoxon(scores, seed):
     """The row that Optuna names, and its calls. Each row is one trial, as its manual advises."""
     rng, calls = np.random.default_rng(seed), 0
     with warnings.catch_warnings(action="ignore"):
-        study = optuna.create_study(
-            direction="maximize", pruner=optuna.pruners.WilcoxonPruner(p_threshold=p_threshold)
-        )
+        study = optuna.create_study(direction="maximize", pruner=optuna.pruners.WilcoxonPruner())
         for row in rng.permutation(len(scores)):
             trial = study.ask()
             trial.set_user_attr("row", row)
@@ -95,27 +93,31 @@ def wilcoxon(scores, seed, p_threshold):
     return study.best_trial.user_attrs["row"], calls
 
 
-def test_the_cells_used_to_stop_on_swe_bench(report):
-    def summary(name, stops, began):
-        rows, calls = zip(*stops, strict=True)
-        regrets = np.array([regret(scores, row) for row in rows])
-        report(
-            f"{name}: {with_error(calls, 100 / scores.size)}% of the cells, regret "
-            f"{with_error(regrets, 100)} points, over one point in {sum(regrets > 0.01)} of "
-            f"{len(rows)}; {(time.process_time() - began) / sum(calls) * 1e6:.0f} µs a call"
-        )
-        return np.mean(calls) / scores.size
+def stops_summary(stops, began):
+    rows, calls = zip(*stops, strict=True)
+    regrets = np.array([regret(agents(), row) for row in rows])
+    return (
+        f"{with_error(calls, 100 / agents().size)}% of the cells, regret "
+        f"{with_error(regrets, 100)} points, over one point in {sum(regrets > 0.01)} of "
+        f"{len(rows)}; {(time.process_time() - began) / sum(calls) * 1e6:.0f} µs a call"
+    )
 
+
+def test_the_cells_used_to_stop_on_swe_bench(report):
     scores, began = agents(), time.process_time()
     bandits = (search(scores, None, seed, tolerance=0.01) for seed in range(100))
     stops = [(each.best().candidate, sum(arm.pulls for arm in each.arms())) for each in bandits]
-    share = summary("A tolerance of one point", stops, began)
+    report(f"A tolerance of one point: {stops_summary(stops, began)} (target 20%)")
+    assert np.mean([calls for _, calls in stops]) <= 0.2 * scores.size
+
+
+def test_optunas_pruner_needs_more_calls_than_a_budget_that_does_as_well(report):
+    """Its tests are slow, so it has few runs."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    for p_threshold in 0.1, 0.01:
-        began = time.process_time()
-        stops = [wilcoxon(scores, seed, p_threshold) for seed in range(8)]
-        summary(f"WilcoxonPruner({p_threshold})", stops, began)
-    assert share <= 0.2
+    scores, began = agents(), time.process_time()
+    stops = [wilcoxon(scores, seed) for seed in range(4)]
+    report(f"WilcoxonPruner: {stops_summary(stops, began)}")
+    assert np.mean([calls for _, calls in stops]) > 0.1 * scores.size
 
 
 def skewed(seed, candidates, examples, tolerance):

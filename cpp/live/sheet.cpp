@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 #include <utility>
 
 namespace manyarms {
@@ -44,13 +45,17 @@ void Sheet::retire(u32 arm) {
   choose_leader();
 }
 
+// Most arms have short records and are never asked about, so a new leader leaves them as they are.
 Sample Sheet::differences(u32 arm, u32 other) const {
-  if (other == leader_) return rows_[arm].to_leader;
+  const Row& own = rows_[arm];
+  if (other == leader_ && own.reign == reign_) return own.to_leader;
   Sample found;
-  const std::vector<double>& scores = rows_[arm].scores;
-  for (u32 place = 0; place < scores.size(); ++place) {
-    if (has(arm, place) && has(other, place)) found.add(scores[place] - rows_[other].scores[place]);
+  for (u32 place = 0; place < own.scores.size(); ++place) {
+    if (has(arm, place) && has(other, place)) {
+      found.add(own.scores[place] - rows_[other].scores[place]);
+    }
   }
+  if (other == leader_) std::tie(own.to_leader, own.reign) = std::pair(found, reign_);
   return found;
 }
 
@@ -64,16 +69,20 @@ void Sheet::compare(u32 arm, u32 place) {
 }
 
 // A record that is much longer than the leader's takes over, as does one that is nearly as long
-// and better.
+// and better by more than the noise of the leader's other examples. Without that allowance, close
+// arms would trade the lead all the time, and each change reads their records.
 bool Sheet::overtakes(u32 arm) const {
   const Row& own = rows_[arm];
   if (own.retired || own.count == 0) return false;
   if (leader_ == no_arm) return true;
   const u64 count = rows_[leader_].count;
   if (3 * own.count > 4 * count) return true;
-  // A running mean of differences that cancel is not exactly 0.
-  const Sample& lead = own.to_leader;
-  return 4 * own.count >= 3 * count && lead.mean * lead.size > 0x1p-30 * std::sqrt(lead.scatter);
+  if (4 * own.count < 3 * count) return false;
+  const Sample lead = differences(arm, leader_);
+  // The small term is for rounding, since a running mean of differences that cancel is not 0.
+  const double allowance =
+      noise_ * std::sqrt(real(count) - lead.size) + 0x1p-30 * std::sqrt(lead.scatter);
+  return lead.mean * lead.size > allowance;
 }
 
 // Records of different lengths can beat each other in a circle, so the rounds are limited.
@@ -85,9 +94,8 @@ void Sheet::choose_leader() {
       if (overtakes(arm) && (next == no_arm || rank(arm) > rank(next))) next = arm;
     }
     if (next == no_arm) return;
-    leader_ = no_arm;
-    for (u32 arm = 0; arm < rows_.size(); ++arm) rows_[arm].to_leader = differences(arm, next);
     leader_ = next;
+    ++reign_;
   }
 }
 

@@ -48,7 +48,8 @@ class Sheet {
     std::vector<double> scores;  // NaN where there is none
     u64 count = 0;
     double advantage = 0;
-    Sample to_leader;
+    mutable Sample to_leader;
+    mutable u64 reign = 0;  // in which `to_leader` was made, and while it lasts is kept up to date
     bool retired = false;
   };
 
@@ -67,6 +68,7 @@ class Sheet {
   std::vector<Row> rows_;
   std::vector<Column> columns_;
   u32 leader_ = no_arm;
+  u64 reign_ = 0;  // counts the leaders
   double noise_ = 0;
   u64 written_ = 0;
   u64 next_measure_ = 0;
