@@ -2,20 +2,54 @@
 
 import math
 from functools import partial
+from statistics import fmean
+from typing import NamedTuple
 
 
-def deviations(arm):
-    return arm.spread / arm.pulls
+class Evidence(NamedTuple):
+    pulls: int
+    mean: float
+    deviations: float
+
+
+class Record:
+    """An arm's results. Those up to its last move of several pulls are known only as a whole."""
+
+    def __init__(self):
+        self.results, self.highest = [], -math.inf
+
+    def add(self, rewards):
+        self.results += rewards
+        self.highest = fmean(self.results) if len(rewards) > 1 else max(self.highest, *rewards)
+
+    def evidence(self, top=0, reach=math.inf):
+        """With the highest result capped."""
+        results = list(self.results)
+        if len(set(results)) == 1:
+            return Evidence(len(results), results[0], 0)
+        others = (sum(results) - self.highest) / (len(results) - 1)
+        if self.highest > (cap := max(top, others) + reach):
+            results[results.index(self.highest)] = cap
+        mean = fmean(results)
+        return Evidence(len(results), mean, sum((result - mean) ** 2 for result in results))
 
 
 class Scale:
-    """The noise among the best arms, and the scores that follow from it."""
+    """The crowd, the noise among the best arms, and the scores that follow from them."""
 
-    def __init__(self, arms, moves):
-        noisy = sorted((arm.mean for arm in arms if arm.spread), reverse=True)
-        least = noisy[: math.isqrt(4 * len(arms))][-1]
-        top = [arm for arm in arms if arm.mean >= least - 1e-12]
-        self.variance = sum(map(deviations, top)) / sum(arm.pulls - 1 for arm in top)
+    def __init__(self, records, moves):
+        count = len(records)
+        means = sorted((record.evidence().mean for record in records), reverse=True)
+        peaks = sorted((record.highest for record in records), reverse=True)
+        self.level, self.highest = means[count // 3], peaks[0]
+        top = peaks[math.isqrt(count - 1)]
+        width = top - means[count // 2]
+        self.cap = top, 2 * width if width > 1e-12 else math.inf
+
+        arms = [record.evidence(*self.cap) for record in records]
+        noisy = sorted((arm.mean for arm in arms if arm.deviations), reverse=True)
+        pool = [arm for arm in arms if arm.mean >= noisy[: math.isqrt(count)][-1] - 1e-12]
+        self.variance = sum(arm.deviations for arm in pool) / sum(arm.pulls - 1 for arm in pool)
         self.best = max(arm.mean for arm in arms)
         self.wide = 2 * math.log(moves)
         self.until = moves + moves // 4
@@ -24,100 +58,92 @@ class Scale:
         return round((reward - self.best) / math.sqrt(self.variance) * 2**16)
 
     def own_variance(self, arm):
-        return (deviations(arm) + self.variance) / arm.pulls
+        return max((arm.deviations + 6 * self.variance) / (arm.pulls + 5), self.variance)
 
-    def lower(self, arm, errors=1):
+    def lower(self, arm, errors=0.75):
         return self.score(arm.mean - errors * math.sqrt(self.own_variance(arm) / arm.pulls))
 
+    def sure(self, arm):
+        return self.lower(arm, math.sqrt(3))
+
     def index(self, arm, exploration=0.5):
-        unbeaten = not arm.spread and self.score(arm.mean) >= 0
-        variance = max(self.own_variance(arm), self.variance) / (1 if unbeaten else arm.pulls)
+        unbeaten = not arm.deviations and self.score(arm.mean) >= 0
+        variance = self.own_variance(arm) / (1 if unbeaten else arm.pulls)
         return self.score(arm.mean + math.sqrt(exploration * variance))
 
 
-def constant(arm):
-    """The one reward of an arm that has shown no noise."""
-    return arm.steps // arm.pulls
+def first(arms, score, but=None):
+    """Ties go to the earliest."""
+    return max((arm for arm in range(len(arms)) if arm != but), key=lambda arm: score(arms[arm]))
 
 
-def without_noise(game, moves, arms_left, rounds_left):
-    arms, leader = game.arms, game.best(constant)
+def without_noise(arms, moves, arms_left, rounds_left):
+    leader = first(arms, lambda arm: arm.mean)
     if not arms_left:
-        least_tried = game.best(lambda arm: -arm.pulls)
+        least_tried = first(arms, lambda arm: -arm.pulls)
         return least_tried if arms[least_tried].pulls < arms[leader].pulls else leader
     repeats = moves - len(arms)
-    tied = sum(constant(arm) == constant(arms[leader]) for arm in arms)
-    if tied == len(arms):
+    tied = sum(arm.mean == arms[leader].mean for arm in arms)
+    if arms_left == rounds_left or tied == len(arms):
         return None
     if tied > 1:
         return leader if repeats < 3 * math.sqrt(moves) else None
-    if repeats and arms_left == rounds_left:
-        return None
     return leader if arms[leader].pulls == 1 and repeats <= moves.bit_length() / 2 else None
 
 
-def with_noise(game, scale, seconds, moves, arms_left, rounds_left):
-    arms, leader = game.arms, game.best(scale.lower)
-    best, rest = arms[leader], [arm for arm in range(len(arms)) if arm != leader]
-    if not rest:
+def with_noise(arms, scale, moves, arms_left, rounds_left):
+    leader, tried = first(arms, scale.lower), len(arms)
+    if tried == 1:
         return leader
-    challenger = game.best(scale.index, rest)
+    best, challenger = arms[leader], first(arms, scale.index, but=leader)
     rival = scale.index(arms[challenger])
-    late = rounds_left < (moves - len(arms)) / 4
+    late = rounds_left < (moves - tried) / 6
     may_draw = arms_left and not late
     length = moves + rounds_left
-    if may_draw and len(arms) ** 3 < 3 * length**2:
+    if may_draw and (tried**3 < 3 * length**2 or tried + arms_left <= length / 2):
         return None
     if may_draw and best.pulls > 1 and rival < scale.lower(best, 2):
         return None
-    crowd = sum(seconds) / len(seconds)
-    error = math.sqrt(max(scale.own_variance(best), scale.variance) / best.pulls)
-    alike = scale.score(best.mean - 2 * error) < scale.score(crowd)
-    if may_draw and alike and 5 * len(arms) < 3 * length and len(arms) ** 3 < 128 * length**2:
-        hope = min(crowd + math.sqrt(2 * scale.variance), (crowd + max(game.rewards)) / 2)
-        first = game.best(scale.index)
-        return None if scale.index(arms[first]) < scale.score(hope) else first
-    others = sum(arms[arm].pulls - 1 for arm in rest)
-    if best.pulls - 1 < others / 10 + 1.5 * math.sqrt(others):
+    alike = scale.sure(best) < scale.score(scale.level)
+    if may_draw and alike and tried < 0.75 * length and tried**3 < 300 * length**2:
+        hope = scale.level + min(
+            math.sqrt(2.5 * scale.variance), 0.8 * (scale.highest - scale.level)
+        )
+        arm = first(arms, scale.index)
+        return None if scale.index(arms[arm]) < scale.score(hope) else arm
+    others = sum(arm.pulls - 1 for arm in arms) - (best.pulls - 1)
+    if best.pulls - 1 < others / 10 + 2 * math.sqrt(others):
         return leader
     if not late and rival < scale.index(best):
         if arms_left:
-            return leader if alike else None
-        challenger = game.best(partial(scale.index, exploration=scale.wide), rest)
+            return None
+        challenger = first(arms, partial(scale.index, exploration=scale.wide), but=leader)
     return leader if best.pulls <= arms[challenger].pulls else challenger
 
 
-def recommended(arms, scale):
-    longest = max(arm.pulls for arm in arms)
-
-    def merit(number):
-        arm = arms[number]
-        errors = math.sqrt(2 + math.log(longest / arm.pulls))
-        return scale.lower(arm, errors) if scale else constant(arm), arm.pulls
-
-    first, *rest = sorted(range(len(arms)), key=merit, reverse=True)
-    noiseless = not scale and len(arms) > 4
-    if rest and not noiseless and arms[first].pulls == 1 < arms[rest[0]].pulls:
-        return rest[0]
-    return first
-
-
 def find_best(game, supply=math.inf):
-    moves, scale, seconds = 0, None, []
+    """Results that differ only by rounding count as equal, but a tape has none of those."""
+    moves, scale, records, arms = 0, None, [], []
     while game.t <= game.horizon:
-        left = supply - len(game.arms), game.horizon - game.t + 1
-        if len(game.arms) < min(4, supply):
+        left = supply - len(arms), game.horizon - game.t + 1
+        if len(arms) < min(4, supply):
             arm = None
         elif scale:
-            arm = with_noise(game, scale, seconds, moves, *left)
+            arm = with_noise(arms, scale, moves, *left)
         else:
-            arm = without_noise(game, moves, *left)
-        more = 0 if arm is None else min(game.arms[arm].pulls // 16, game.t // 2**14)
-        for _ in range(min(1 + more, left[1])):
+            arm = without_noise(arms, moves, *left)
+        more = 0 if arm is None else min(arms[arm].pulls // 16, game.t // 2**14)
+        pulls = min(1 + more, left[1])
+        for _ in range(pulls):
             yield arm
         moves += 1
-        if game.arms[game.pulled[-1]].pulls == 2:
-            seconds.append(game.rewards[-1])
-        if moves > scale.until if scale else game.arms[game.pulled[-1]].spread:
-            scale = Scale(game.arms, moves)
-    game.named = recommended(game.arms, scale)
+        if arm is None:
+            arm = len(arms)
+            records.append(Record())
+            arms.append(None)
+        records[arm].add(game.rewards[-pulls:])
+        arms[arm] = records[arm].evidence(*scale.cap if scale else ())
+        if moves > scale.until if scale else arms[arm].deviations:
+            scale = Scale(records, moves)
+            arms = [record.evidence(*scale.cap) for record in records]
+    game.named = first(arms, scale.sure if scale else lambda arm: (arm.mean, arm.pulls.bit_length()))

@@ -1,9 +1,11 @@
 // An index policy as a player, on the step engine's tournament. This is how it runs live.
 //
 // Each trial, told or pending, is a round. Until it is told, a trial counts in its arm's index as a
-// reward of 0, which spreads pending trials over the arms.
+// reward near the arm's mean. So it uses up the arm's exploration, as its result will, and a batch
+// goes where the policy would be likely to send those trials one at a time.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <utility>
@@ -31,7 +33,6 @@ class IndexPlayer final : public LivePlayer {
 
   void enter(u32 arm) override {
     if (arm == arms().size()) {
-      shares_.emplace_back();
       tournament_.add();
       tournament_.set_present(arm, false);
     }
@@ -51,14 +52,12 @@ class IndexPlayer final : public LivePlayer {
     rounds_ += pulls;
     while (rounds_ > spans_.back().last) spans_.push_back(next_span());
     LivePlayer::begin(arm, pulls);
-    count_in_burst(arm, in_burst(arm) + pulls);
     refresh(arm);
   }
 
   void cancel(u32 arm) override {
     LivePlayer::cancel(arm);
     refresh(arm);
-    if (const u64 asked = in_burst(arm); asked > 0) count_in_burst(arm, asked - 1);
     // A span's plan suits its own rounds only, so it goes when they do.
     if (--rounds_ == spans_[spans_.size() - 2].last) spans_.pop_back();
   }
@@ -68,8 +67,6 @@ class IndexPlayer final : public LivePlayer {
     refresh(arm);
     all_.pulls += real(outcome.pulls);
     all_.sum += outcome.gain;
-    ++burst_;
-    burst_size_ = 0;
   }
 
   [[nodiscard]] u32 recommend() const override {
@@ -81,16 +78,13 @@ class IndexPlayer final : public LivePlayer {
   }
 
  private:
-  struct Share {
-    u64 burst = 0;  // the last burst in which the arm was asked for
-    u64 asked = 0;  // and how many times
-  };
-
-  // With each pending trial as a reward of 0.
+  // Pending trials pay what the mean would be after one reward of 0, so that a lucky first result
+  // does not win a whole batch. They leave the variance as it is.
   static Moments assumed(const ArmState& arm) {
     const Moments& told = arm.results;
-    const double squares = told.pulls > 0 ? (told.spread + told.sum * told.sum) / told.pulls : 0;
-    return {arm.trials(), told.sum, told.spread + arm.pending * squares};
+    const double growth = arm.trials() / std::max(told.pulls, 1.0);
+    return {arm.trials(), told.sum + arm.pending * (told.sum / (told.pulls + 1)),
+            told.spread * growth * growth};
   }
 
   struct Records {
@@ -138,22 +132,8 @@ class IndexPlayer final : public LivePlayer {
     // Different records tie where the index is flat, as at 0 or infinity. Pending trials do not
     // lower it there, so the first of those arms would get them all.
     const Moments leader = assumed(arms()[best]);
-    if (index.value(leader) == rival.value && leader != assumed(arms()[rival.arm])) {
-      return least_busy(best, index, rival.value);
-    }
-    // Pending trials hardly move the index of a long record, so a clear leader's share of a burst
-    // is capped. Older trials do not count, since their workers may be dead.
-    const u64 asked = in_burst(best);
-    return asked >= 12 && 4 * asked >= 3 * burst_size_ ? rival.arm : best;
-  }
-
-  [[nodiscard]] u64 in_burst(u32 arm) const {
-    return shares_[arm].burst == burst_ ? shares_[arm].asked : 0;
-  }
-
-  void count_in_burst(u32 arm, u64 asked) {
-    burst_size_ = burst_size_ - in_burst(arm) + asked;
-    shares_[arm] = {burst_, asked};
+    const bool flat = index.value(leader) == rival.value && leader != assumed(arms()[rival.arm]);
+    return flat ? least_busy(best, index, rival.value) : best;
   }
 
   // Of the arms whose index has this value.
@@ -181,14 +161,11 @@ class IndexPlayer final : public LivePlayer {
 
   Recommend recommend_;
   double initial_pulls_;
-  std::set<u32> short_;  // the arms on offer that lack some of their initial pulls
-  Moments all_;          // of every result, without the spread
-  std::vector<Share> shares_;
+  std::set<u32> short_;      // the arms on offer that lack some of their initial pulls
+  Moments all_;              // of every result, without the spread
   std::vector<Span> spans_;  // the first has no rounds, and the last is the open one
   Tournament<Index, Records> tournament_;
   u64 rounds_ = 0;
-  u64 burst_ = 0;  // a burst is the trials that begin between one result and the next
-  u64 burst_size_ = 0;
 };
 
 }  // namespace manyarms

@@ -33,7 +33,11 @@ u32 Roster::choose(u64 horizon, u64 arms_left) {
                   fresh == never ? never : fresh + waiting_.size()};
   const u32 arm = player_->choose(turn).arm;
   if (arm != no_arm) return arm;
-  if (!waiting_.empty()) return *waiting_.begin();
+  // An overdue result may yet come, and asking for it again could leave part of a list untried.
+  const bool list_first = fresh > 0 && fresh < never;
+  if (!waiting_.empty() && !(list_first && seats_[*waiting_.begin()].silent)) {
+    return *waiting_.begin();
+  }
   if (arms_left > 0) return no_arm;
   // With nothing else to try, a failing arm is better than none: the fault may have passed.
   if (!resting_.empty()) return std::get<2>(*resting_.begin());

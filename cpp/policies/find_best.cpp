@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -14,6 +15,35 @@
 
 namespace manyarms {
 namespace {
+
+// An arm's results, with the highest kept apart in case it is a stray. Taking it out of a sum later
+// would leave nothing of the others if it were huge.
+struct Estimate {
+  double highest = 0;
+  double mean = 0;  // of the others
+  double deviations = 0;
+
+  void add(const Outcome& outcome) {
+    const Moments& all = outcome.record;
+    if (outcome.pulls > 1 || all.pulls == 1) {
+      // Results that come in bulk cannot be told apart, so their mean stands in for the highest.
+      *this = {all.mean(), all.mean(), all.spread / all.pulls};
+      return;
+    }
+    const double result = same_but_for_rounding(highest, outcome.gain) ? highest : outcome.gain;
+    const double other = std::min(result, highest);
+    highest = std::max(result, highest);
+    if (all.pulls == 2) mean = other;
+    *this = with(other, all.pulls - 1);
+  }
+
+  // Welford's update, for one more result that brings the others to `count`.
+  [[nodiscard]] Estimate with(double result, double count) const {
+    const double gap = result - mean;
+    const double shift = gap / count;
+    return {highest, mean + shift, deviations + gap * (gap - shift)};
+  }
+};
 
 // Until one arm has given two different results there is no scale, and arms rank by their means.
 //
@@ -66,57 +96,35 @@ class FindBest final : public LivePlayer {
 
   void finish(u32 arm, const Outcome& outcome) override {
     note_change(arm);
-    auto& [mean, deviations] = estimates_[arm];
-    const Moments& all = outcome.record;
-    // Equal results keep their mean exactly, which dividing their sum might not.
-    if (arms()[arm].results.pulls == 0 || all.spread > 0) mean = all.mean();
-    deviations = std::max(all.spread / all.pulls, deviations);
     LivePlayer::finish(arm, outcome);
+    estimates_[arm].add(outcome);
     ++finished_;
-    crowd_.add(outcome);
-    worst_mean_ = std::min(worst_mean_, mean);
-    if (scale_ ? finished_ >= next_rescale_ : deviations > 0) rescale();
+    worst_result_ = std::min(worst_result_, estimates_[arm].mean);
+    if (scale_ ? finished_ >= next_rescale_ : evidence(arm).noisy()) rescale();
   }
 
-  // The best lower bound, which is the wider the fewer results an arm has beside the longest
-  // record.
   [[nodiscard]] u32 recommend() const override {
-    double longest = 0;
-    for (const ArmState& arm : arms()) longest = std::max(longest, arm.results.pulls);
-    Contender first{lowest_level, no_arm};
-    Contender second = first;
-    const auto ahead = [&](const Contender& a, const Contender& b) {
-      return a.value == b.value ? evidence(a.arm).results > evidence(b.arm).results
-                                : a.value > b.value;
-    };
-    for (u32 number = 0; number < arms().size(); ++number) {
-      const Evidence arm = evidence(number);
-      if (arm.results == 0) continue;  // an arm that is set aside may still be the best
-      const Contender next{scale_ ? scale_->lower(arm, 2 + ln(longest / arm.results)) : arm.mean,
-                           number};
-      if (ahead(next, second)) second = next;
-      if (ahead(second, first)) std::swap(first, second);
+    // A player is not told when an arm is retired, so such arms leave the ranking here.
+    for (Ranking& by_merit = ranking(merit);;) {
+      const u32 arm = by_merit.first().arm;
+      if (arm == no_arm || !arms()[arm].retired) return arm;
+      by_merit.set(arm, lowest_level);
     }
-    // A single result may be luck, unless the search has looked for noise and found none.
-    const bool noiseless = !scale_ && tried_ > first_arms;
-    const bool doubtful = !noiseless && second.arm != no_arm && evidence(first.arm).results == 1;
-    return doubtful && evidence(second.arm).results > 1 ? second.arm : first.arm;
   }
 
  private:
-  // The lower bound names the leader, and the index its challenger.
-  enum Order : u8 { lower_bound, index, wide_index };
-
-  struct Estimate {
-    double mean = 0;
-    double deviations = 0;
-  };
+  // The lower bound names the leader, the index its challenger, and merit the recommendation.
+  enum Order : u8 { lower_bound, index, wide_index, merit };
 
   static constexpr u64 first_arms = 4;
+  static constexpr double sure = 3;  // standard errors, squared
 
   [[nodiscard]] Evidence evidence(u32 arm) const {
-    const auto [mean, deviations] = estimates_[arm];
-    return {arms()[arm].results.pulls, mean, deviations, arms()[arm].pending};
+    const ArmState& state = arms()[arm];
+    const double results = state.results.pulls;
+    Estimate all = estimates_[arm];
+    if (results > 1) all = all.with(std::min(all.highest, crowd_.cap(all.mean)), results);
+    return {results, all.mean, all.deviations, state.pending};
   }
 
   static u64 extra_pulls(u64 round) { return round >> 14; }
@@ -130,14 +138,14 @@ class FindBest final : public LivePlayer {
       const u32 least_tried = ranking(index).first().arm;
       return arms()[least_tried].trials() < best.trials() ? least_tried : leader;
     }
-    if (best.mean == worst_mean_) return no_arm;
+    const bool just_enough_for_all = turn.arms_left == rounds_left(turn);
+    if (just_enough_for_all || best.mean == worst_result_) return no_arm;
     const u64 repeats = moves_ - tried_;
     if (ranking(lower_bound).first_but(leader).value == best.mean) {
       return repeats * repeats < 9 * moves_ ? leader : no_arm;
     }
-    const bool just_enough_for_all = repeats > 0 && turn.arms_left == rounds_left(turn);
     const bool due = best.trials() == 1 && std::cmp_less_equal(2 * repeats, std::bit_width(moves_));
-    return due && !just_enough_for_all ? leader : no_arm;
+    return due ? leader : no_arm;
   }
 
   [[nodiscard]] u32 choose_with_noise(const Turn& turn, u32 leader, const NoiseScale& scale) {
@@ -146,22 +154,23 @@ class FindBest final : public LivePlayer {
     Contender challenger = by_index.first_but(leader);
     const bool has_budget = turn.horizon < never;
     // Near the end, too little is left to test a new arm as well as the others.
-    const bool late = has_budget && 4 * rounds_left(turn) < moves_ - tried_;
+    const bool late = has_budget && 6 * rounds_left(turn) < moves_ - tried_;
     const bool may_draw = turn.may_enter() && !late;
 
     // The arms that any search of this length needs come first, so that no tests are spent on arms
-    // that only look good beside a few others.
+    // that only look good beside a few others. A short list is needed whole.
     const double length = real(moves_ + (has_budget ? rounds_left(turn) : 1));
     const double tried = real(tried_);
-    const bool too_few = cube(tried) < 3 * length * length;
+    const bool too_few =
+        cube(tried) < 3 * length * length || 2 * (tried + real(turn.arms_left)) <= length;
     const bool unrivalled = best.trials() > 1 && challenger.value < scale.lower(best, 4);
     if (may_draw && (too_few || unrivalled)) return no_arm;
 
     // While not even the leader stands out, the arms may all be alike, and telling them apart
     // would gain nothing. Only one that could be far better is then worth more than a new arm.
     // This bet has a limit, since moves are needed to confirm a find or to rank close arms.
-    const bool alike = !crowd_.empty() && !scale.clearly_above(best, crowd_.level());
-    const bool enough = 5 * tried >= 3 * length || cube(tried) >= 128 * length * length;
+    const bool alike = scale.lower(best, sure) < scale.score(crowd_.level());
+    const bool enough = 4 * tried >= 3 * length || cube(tried) >= 300 * length * length;
     if (may_draw && alike && !enough) {
       const Contender first = by_index.first();
       return first.value < scale.score(crowd_.hope(scale.pooled_variance())) ? no_arm : first.arm;
@@ -172,11 +181,10 @@ class FindBest final : public LivePlayer {
     // Every other arm is measured against the leader, so it gets a share of all repeats.
     const double own = best.trials() - 1;
     const double others = std::max(real(effort_) - tried - own, 0.0);
-    if (has_room && own < others / 10 + 1.5 * std::sqrt(others)) return leader;
+    if (has_room && own < others / 10 + 2 * std::sqrt(others)) return leader;
 
     if (!late && challenger.value < by_index.score(leader)) {
-      // A leader that does not stand out may owe its index to one wild result.
-      if (turn.may_enter()) return alike && has_room ? leader : no_arm;
+      if (turn.may_enter()) return no_arm;
       // With no arm left to draw, the move gives an unlucky one another chance.
       challenger = ranking(wide_index).first_but(leader);
     }
@@ -189,6 +197,15 @@ class FindBest final : public LivePlayer {
   // Scoring all arms again each time the results have grown by a quarter costs a few scores a move.
   void rescale() {
     next_rescale_ = finished_ + finished_ / 4 + 1;
+    crowd_ = {};  // so that the new one is measured on whole results
+    std::vector<double> means;
+    std::vector<double> peaks;
+    for (u32 arm = 0; arm < arms().size(); ++arm) {
+      if (arms()[arm].results.pulls == 0) continue;
+      means.push_back(evidence(arm).mean);
+      peaks.push_back(estimates_[arm].highest);
+    }
+    crowd_ = {std::move(means), std::move(peaks)};
     scale_.emplace(
         static_cast<u32>(arms().size()), [&](u32 arm) { return evidence(arm); }, real(tried_));
     wide_exploration_ = 2 * ln(real(finished_));
@@ -196,12 +213,13 @@ class FindBest final : public LivePlayer {
   }
 
   [[nodiscard]] double score(Order order, u32 number) const {
-    if (!arms()[number].offered) return lowest_level;
     const Evidence arm = evidence(number);
+    if (order == merit) return merit_of(arm);  // an arm that is set aside may still be the best
+    if (!arms()[number].offered) return lowest_level;
     if (order == lower_bound) {
       if (arm.results == 0) return lowest_level;
       // A leader that waits for results gives way to one that is nearly as good.
-      const double errors = 1 + 2.0 * arm.pending / arm.results;
+      const double errors = 0.75 + 2.0 * arm.pending / arm.results;
       return scale_ ? scale_->lower(arm, errors * errors) : arm.mean;
     }
     if (!scale_) return -arm.trials();
@@ -210,8 +228,17 @@ class FindBest final : public LivePlayer {
     return scale_->upper(arm, order == wide_index ? wide_exploration_ : 0.5);
   }
 
+  [[nodiscard]] double merit_of(const Evidence& arm) const {
+    if (arm.results == 0) return lowest_level;
+    if (scale_) return scale_->lower(arm, sure);
+    // Among equal means, the last bits favour the longer record.
+    double mean = arm.mean;
+    for (u64 left = whole(arm.results); left > 1; left /= 2) mean = std::nextafter(mean, infinity);
+    return mean;
+  }
+
   // The rankings are only caches of the scores, so making one changes no later answer.
-  const Ranking& ranking(Order order) {
+  Ranking& ranking(Order order) const {
     rank_changed_arm();
     std::optional<Ranking>& kept = rankings_[order];
     if (kept) return *kept;
@@ -225,9 +252,9 @@ class FindBest final : public LivePlayer {
     changed_ = arm;
   }
 
-  void rank_changed_arm() {
+  void rank_changed_arm() const {
     if (changed_ == no_arm) return;
-    for (const Order order : {lower_bound, index, wide_index}) {
+    for (const Order order : {lower_bound, index, wide_index, merit}) {
       if (auto& kept = rankings_[order]) kept->set(changed_, score(order, changed_));
     }
     changed_ = no_arm;
@@ -237,14 +264,14 @@ class FindBest final : public LivePlayer {
   std::optional<NoiseScale> scale_;
   Crowd crowd_;
   double wide_exploration_ = 0;
-  std::array<std::optional<Ranking>, 3> rankings_;
-  u32 changed_ = no_arm;
+  mutable std::array<std::optional<Ranking>, 4> rankings_;
+  mutable u32 changed_ = no_arm;
   u64 tried_ = 0;   // arms with a result or a pending trial
   u64 moves_ = 0;   // finished or pending
   u64 effort_ = 0;  // their pulls, where a bulk record counts no more than a move could pull
   u64 finished_ = 0;
   u64 next_rescale_ = 0;
-  double worst_mean_ = infinity;
+  double worst_result_ = infinity;  // only used until there is noise
 };
 
 }  // namespace

@@ -22,6 +22,13 @@ struct Evidence {
   [[nodiscard]] bool noisy() const { return deviations > 0; }
 };
 
+// The value that this many others come before, from the highest down. It reorders them.
+inline double ranked(std::vector<double>& values, u64 before) {
+  const auto place = values.begin() + static_cast<std::ptrdiff_t>(before);
+  std::ranges::nth_element(values, place, std::greater<>());
+  return *place;
+}
+
 class NoiseScale {
  public:
   // `evidence` gives that of each of the first `arms` arms, of which at least one must be noisy.
@@ -55,20 +62,15 @@ class NoiseScale {
   // side by side.
   [[nodiscard]] double upper(const Evidence& arm, double squared_errors) const {
     const bool unbeaten = !arm.noisy() && score(arm.mean) >= 0;
-    const double error = std::sqrt(cautious_variance(arm) / (unbeaten ? 1 : arm.results));
+    const double error = std::sqrt(variance(arm) / (unbeaten ? 1 : arm.results));
     // Pending trials spread over the arms: each half as many as the results costs a standard error.
     const double crowding = real(whole(2 * arm.pending / arm.results));
     return score(arm.mean + (std::sqrt(squared_errors) - crowding) * error);
   }
 
-  // Whether the mean is at least two standard errors above a reward.
-  [[nodiscard]] bool clearly_above(const Evidence& arm, double reward) const {
-    return score(arm.mean - 2 * std::sqrt(cautious_variance(arm) / arm.results)) >= score(reward);
-  }
-
  private:
   // Noise often depends on the mean, and only that of the best arms decides anything. This pools
-  // the arms down to the noisy one of rank 2 sqrt(K).
+  // the arms down to the noisy one of rank sqrt(K).
   static double variance_near_top(u32 arms, const auto& evidence, double tried) {
     std::vector<double> means;
     double least_deviations = infinity;
@@ -78,11 +80,9 @@ class NoiseScale {
       means.push_back(arm.mean);
       least_deviations = std::min(least_deviations, arm.deviations);
     }
-    const u64 rank = std::min<u64>(means.size(), whole(2 * std::sqrt(tried)));
-    const auto last = means.begin() + static_cast<std::ptrdiff_t>(rank - 1);
-    std::ranges::nth_element(means, last, std::greater<>());
+    const u64 rank = std::min<u64>(means.size(), whole(std::sqrt(tried)));
     // The margin keeps together means that differ only by rounding.
-    const double least = *last - 0x1p-20 * std::sqrt(least_deviations);
+    const double least = ranked(means, rank - 1) - 0x1p-20 * std::sqrt(least_deviations);
     double deviations = 0;
     double freedom = 0;
     for (u32 number = 0; number < arms; ++number) {
@@ -94,14 +94,10 @@ class NoiseScale {
     return std::max(deviations / freedom, std::numeric_limits<double>::min());
   }
 
-  // The arm's own variance, with one more observation from the top.
+  // The arm's own variance, with six more observations from the top. A few results may happen to
+  // agree, so no arm counts as quieter than the top.
   [[nodiscard]] double variance(const Evidence& arm) const {
-    return (arm.deviations + variance_) / arm.results;
-  }
-
-  // A few results may happen to agree, so here no arm counts as quieter than the top.
-  [[nodiscard]] double cautious_variance(const Evidence& arm) const {
-    return std::max(variance(arm), variance_);
+    return std::max((arm.deviations + 6 * variance_) / (arm.results + 5), variance_);
   }
 
   double variance_;

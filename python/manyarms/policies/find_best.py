@@ -28,8 +28,9 @@ class FindBest(BuiltIn):
     True
     """
 
+    revision = 2
     uses_horizon = True
-    bytes_per_arm = 96
+    bytes_per_arm = 120
     draws_by_data = True
 
     @property
