@@ -162,8 +162,8 @@ RARE: dict[str, Callable[[], Task]] = {
     for share in (0.01, 0.05, 0.2)
 }
 
-#: No choice in FindBest's design rests on these.
-UNSEEN: dict[str, Callable[[], Task]] = {
+#: Further shapes, on which a change of the rules is checked.
+VARIED: dict[str, Callable[[], Task]] = {
     "Beta(2, 5) means, 0/1": partial(binary, partial(special.betaincinv, 2, 5)),
     "U-shaped means, 0/1": partial(binary, partial(special.betaincinv, 0.3, 0.6)),
     "Pareto means, sd 2": partial(gaussian, lambda u: (1 - 0.9995 * u) ** -0.4, 2),
@@ -182,7 +182,19 @@ UNSEEN: dict[str, Callable[[], Task]] = {
     "uniform means, sd 1.5": partial(gaussian, uniform(0, 1), 1.5),
 }
 
+#: No choice in FindBest's design rests on these.
+UNSEEN: dict[str, Callable[[], Task]] = {
+    "exponential means, sd 1": partial(gaussian, lambda u: -np.log1p(-0.999 * u), 1),
+    "Beta(5, 2) means, 0/1": partial(binary, partial(special.betaincinv, 5, 2)),
+    "Beta(1, 15) means, 0/1": partial(binary, partial(special.betaincinv, 1, 15)),
+    "square-root means, sd 0.3": partial(gaussian, np.sqrt, 0.3),
+    "3% good, sd 0.35": partial(gaussian, rare(0.03, 0, 0.4, 1), 0.35),
+    "five steps, sd 0.8": partial(gaussian, lambda u: np.floor(4.1 * u) + 0.1 * u, 0.8),
+    "uniform means, heavy tails": partial(heavy_tailed, uniform(0, 1), 0.15),
+    "captions 691": partial(captions, 691),
+}
+
 
 @cache
 def task(name: str) -> Task:
-    return (SUITE | RARE | UNSEEN)[name]()
+    return (SUITE | RARE | VARIED | UNSEEN)[name]()

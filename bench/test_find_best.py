@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 from baselines import timed
-from best_tasks import RARE, SUITE, UNSEEN, captions, cartpole, task
+from best_tasks import RARE, SUITE, UNSEEN, VARIED, captions, cartpole, task
 from cases import HALF, UNIFORM
 from scipy import stats
 
@@ -26,10 +26,10 @@ def regrets(policy, reservoir, budget, runs):
     return simulate(policy, reservoir, budget, runs).simple_regret[:, -1]
 
 
-def random_search(reservoir, budget, repeats):
+def random_search(reservoir, budget, repeats, runs=None):
     """Exploration this large pulls the arms in turn. The best observed mean wins."""
     in_turn = ma.UCBV(arms=budget // repeats, exploration=1e12)
-    runs = simulate(in_turn, reservoir, budget, RUNS[budget], keep_arms=True).final_arms
+    runs = simulate(in_turn, reservoir, budget, runs or RUNS[budget], keep_arms=True).final_arms
     assert all(np.ptp(arms.pulls) <= 1 for arms in runs)
     return reservoir.best_mean - np.mean(
         [arms.means[arms.observed_means.argmax()] for arms in runs]
@@ -53,7 +53,9 @@ def ratios(report, names):
     return np.array(cells)
 
 
-@pytest.mark.parametrize("names", [SUITE, RARE, UNSEEN], ids=["suite", "rare", "unseen"])
+@pytest.mark.parametrize(
+    "names", [SUITE, RARE, VARIED, UNSEEN], ids=["suite", "rare", "varied", "unseen"]
+)
 def test_against_baselines_tuned_with_hindsight(report, names):
     cells = ratios(report, names)
     mean, worst = stats.gmean(cells), cells.max(0)
@@ -62,16 +64,40 @@ def test_against_baselines_tuned_with_hindsight(report, names):
         f"geometric means {mean[0]:.2f} and {mean[1]:.2f} (targets: 1 and 0.7), "
         f"worst {worst[0]:.2f} and {worst[1]:.2f} (targets: 1.5 and 1.1)"
     )
-    # A few cells outside the suite are past the limits, for reasons that docs/best.md gives.
-    if names is RARE:
-        cells = cells[np.repeat(["sd 0.25" not in name for name in names], len(RUNS))]
-    assert (stats.gmean(cells) <= [1, 0.7]).all()
-    assert names is UNSEEN or (cells <= [1.5, 1.1]).all()
+    assert (mean <= [1, 0.7]).all()
+    # Elsewhere one missed candidate can decide a cell, so the next test has more runs.
+    assert names is not SUITE or (cells <= [1.5, 1.1]).all()
 
 
-def live_regret(name, seed, pending, budget=1000):
+@pytest.mark.parametrize("name", [name for name in RARE if "sd 0.25" in name])
+def test_rare_candidates_far_above_the_noise(report, name):
+    reservoir, cells = task(name).reservoir, []
+    for budget, runs in (50, 20_000), (200, 20_000), (1000, 10_000):
+        search = min(random_search(reservoir, budget, each, runs) for each in (1, 2, 3))
+        cells.append(regrets(ma.FindBest(), reservoir, budget, runs).mean() / search)
+    report(f"{name}: {np.round(cells, 2)} times the regret of random search (target: 2)")
+    assert max(cells) <= 2
+
+
+@pytest.mark.parametrize("budget", RUNS)
+def test_one_stray_result(report, budget):
+    def named(seed):
+        rng, calls = random.Random(seed), itertools.count()
+        when = rng.randrange(budget)
+
+        def score(mean):
+            return 100 if next(calls) == when else rng.gauss(mean, 0.1)
+
+        return ma.optimize(score, rng.random, budget).best().candidate
+
+    poor = np.mean([named(seed) < 0.8 for seed in range(RUNS[budget] // 4)])
+    report(f"One stray in {budget:,} results: {poor:.1%} name a poor candidate (target: 5%)")
+    assert poor < 0.05
+
+
+def live_regret(name, seed, pending, budget=1000, known=True):
     rng, arms, waiting = random.Random(seed), [], collections.deque()
-    bandit = ma.Bandit(ma.FindBest(), budget=budget)
+    bandit = ma.Bandit(ma.FindBest(), budget=budget if known else None)
     for asked in range(budget + pending - 1):
         if asked < budget:
             waiting.append(bandit.ask())
@@ -88,6 +114,15 @@ def pending_loss(name):
     runs = 2000 if name in {"CartPole", "uniform, 0/1"} else 250
     alone = regrets(ma.FindBest(), task(name).reservoir, 1000, 4 * runs).mean()
     return np.mean([live_regret(name, seed, 16) for seed in range(runs)]) / alone
+
+
+def test_with_no_budget(report):
+    def regret(name, known):
+        return np.mean([live_regret(name, seed, 1, 200, known) for seed in range(500)])
+
+    mean = stats.gmean([regret(name, False) / regret(name, True) for name in SUITE])
+    report(f"FindBest with no budget, over the right one: {mean:.2f} (target: 1.1)")
+    assert mean <= 1.1
 
 
 def test_with_sixteen_trials_pending(report):

@@ -41,7 +41,7 @@ class Scale:
         count = len(records)
         means = sorted((record.evidence().mean for record in records), reverse=True)
         peaks = sorted((record.highest for record in records), reverse=True)
-        self.level, self.highest = means[count // 3], peaks[0]
+        self.upper_third, self.highest = means[count // 3], peaks[0]
         top = peaks[math.isqrt(count - 1)]
         width = top - means[count // 2]
         self.cap = top, 2 * width if width > 1e-12 else math.inf
@@ -91,7 +91,7 @@ def without_noise(arms, moves, arms_left, rounds_left):
     return leader if arms[leader].pulls == 1 and repeats <= moves.bit_length() / 2 else None
 
 
-def with_noise(arms, scale, moves, arms_left, rounds_left):
+def with_noise(arms, scale, seconds, moves, arms_left, rounds_left):
     leader, tried = first(arms, scale.lower), len(arms)
     if tried == 1:
         return leader
@@ -104,11 +104,10 @@ def with_noise(arms, scale, moves, arms_left, rounds_left):
         return None
     if may_draw and best.pulls > 1 and rival < scale.lower(best, 2):
         return None
-    alike = scale.sure(best) < scale.score(scale.level)
+    level = max(scale.upper_third, fmean(seconds) - math.sqrt(scale.variance) / 4)
+    alike = scale.sure(best) < scale.score(level)
     if may_draw and alike and tried < 0.75 * length and tried**3 < 300 * length**2:
-        hope = scale.level + min(
-            math.sqrt(2.5 * scale.variance), 0.8 * (scale.highest - scale.level)
-        )
+        hope = level + min(math.sqrt(2.5 * scale.variance), 0.8 * (scale.highest - level))
         arm = first(arms, scale.index)
         return None if scale.index(arms[arm]) < scale.score(hope) else arm
     others = sum(arm.pulls - 1 for arm in arms) - (best.pulls - 1)
@@ -123,13 +122,13 @@ def with_noise(arms, scale, moves, arms_left, rounds_left):
 
 def find_best(game, supply=math.inf):
     """Results that differ only by rounding count as equal, but a tape has none of those."""
-    moves, scale, records, arms = 0, None, [], []
+    moves, scale, records, arms, seconds = 0, None, [], [], []
     while game.t <= game.horizon:
         left = supply - len(arms), game.horizon - game.t + 1
         if len(arms) < min(4, supply):
             arm = None
         elif scale:
-            arm = with_noise(arms, scale, moves, *left)
+            arm = with_noise(arms, scale, seconds, moves, *left)
         else:
             arm = without_noise(arms, moves, *left)
         more = 0 if arm is None else min(arms[arm].pulls // 16, game.t // 2**14)
@@ -142,8 +141,12 @@ def find_best(game, supply=math.inf):
             records.append(Record())
             arms.append(None)
         records[arm].add(game.rewards[-pulls:])
+        if len(records[arm].results) == 2:
+            seconds.append(game.rewards[-1])
         arms[arm] = records[arm].evidence(*scale.cap if scale else ())
         if moves > scale.until if scale else arms[arm].deviations:
             scale = Scale(records, moves)
             arms = [record.evidence(*scale.cap) for record in records]
-    game.named = first(arms, scale.sure if scale else lambda arm: (arm.mean, arm.pulls.bit_length()))
+    game.named = first(
+        arms, scale.sure if scale else lambda arm: (arm.mean, arm.pulls.bit_length())
+    )

@@ -65,6 +65,17 @@ def test_it_keeps_drawing_while_all_arms_look_alike(share, budget):
     assert final(reservoir, budget, 1000).simple_regret[:, -1].mean() < 0.02
 
 
+def test_one_evaluation_each_is_nearly_enough_for_arms_far_above_the_noise():
+    """Fifty arms hold no good one in 7.7% of runs."""
+    assert final(needles(0.05, ma.Gaussian(0.25)), 50, 4000).simple_regret[:, -1].mean() < 0.17
+
+
+def test_a_middle_tier_does_not_end_the_search_for_a_higher_one():
+    means = stats.rv_discrete(values=([0, 1, 2], [0.7, 0.28, 0.02]))
+    reservoir = ma.DistributionReservoir(means, rewards=ma.Gaussian(0.4))
+    assert final(reservoir, 1000, 500).simple_regret[:, -1].mean() < 0.01
+
+
 def test_broken_arms_do_not_make_the_ordinary_ones_stand_out():
     means = stats.rv_discrete(values=([-10, 0, 1], [0.4, 0.55, 0.05]))
     reservoir = ma.DistributionReservoir(means, rewards=ma.Gaussian(0.5))

@@ -1,7 +1,9 @@
 """FindBest in a live search, and the example that tunes a classifier with it."""
 
 import collections
+import heapq
 import itertools
+import pickle
 import random
 import runpy
 import sys
@@ -71,7 +73,7 @@ def test_the_units_change_no_choice(law, pending):
 
 def test_without_noise_it_tries_nearly_all_that_it_can():
     for seed in range(5):
-        bandit = ma.optimize(lambda c: c / 1000, list(range(1000)), 1000, rng=seed)
+        bandit = ma.optimize(lambda c: c / 1000, list(range(2000)), 1000, rng=seed)
         assert len(bandit.arms()) >= 994
         assert bandit.best().candidate == max(arm.candidate for arm in bandit.arms())
 
@@ -80,9 +82,77 @@ def test_rising_results_are_not_each_repeated():
     assert ma.optimize(float, iter(range(2000)), 1000).best().candidate >= 993
 
 
-def test_a_budget_that_just_covers_the_candidates_reaches_them_all():
+def tried(score, count, budget, seed, workers):
+    """How many of a list get a result. Some trials take long enough to become overdue."""
+    rng, running, now = random.Random(seed), [], 0
+    bandit = ma.Bandit(ma.FindBest(), candidates=range(count), budget=budget, rng=seed)
+    for asked in range(budget + workers - 1):
+        if asked < budget:
+            trial = bandit.ask()
+            heapq.heappush(running, (now + rng.lognormvariate(0, 1.5), trial.id, trial))
+        if asked >= workers - 1:
+            now, _, trial = heapq.heappop(running)
+            bandit.tell(trial, score(rng, trial.candidate))
+    return sum(arm.pulls > 0 for arm in bandit.arms())
+
+
+NOISELESS = {
+    "distinct": lambda rng, number: number,
+    "tied": lambda rng, number: number % 2 + 2 * (number == 3),
+    "last bit": lambda rng, number: (1 + number % 3) * (1 + rng.randrange(3) * 2**-52),
+}
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+@pytest.mark.parametrize("score", NOISELESS)
+def test_a_noiseless_list_that_the_budget_covers_is_tried_whole(score, workers):
+    for (count, budget), seed in itertools.product([(5, 5), (20, 25), (99, 100)], range(15)):
+        assert tried(NOISELESS[score], count, budget, seed, workers) == count
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_a_noisy_list_of_half_the_budget_is_tried_whole(workers):
     for seed in range(5):
-        assert len(ma.optimize(float, range(300), 301, rng=seed).arms()) == 300
+        assert tried(lambda rng, c: rng.random() < c / 200, 200, 400, seed, workers) == 200
+
+
+@pytest.mark.parametrize("stray", [100, 1e15])
+@pytest.mark.parametrize("candidates", [8, 1000])
+def test_one_stray_result_misleads_it_little(candidates, stray):
+    def named(seed):
+        rng, calls = random.Random(seed), itertools.count()
+
+        def score(number):
+            return stray if next(calls) == seed else rng.gauss(number / (candidates - 1), 0.1)
+
+        return ma.optimize(score, range(candidates), 100, rng=seed).best().candidate
+
+    assert sum(named(seed) < 0.8 * (candidates - 1) for seed in range(60)) <= 2
+
+
+def test_rare_large_rewards_still_count_in_full():
+    bandit = recorded(rare=[0] * 18 + [100] * 10, a=[0.9, 1.1] * 9, b=[0.8, 1] * 9, c=[0, 1] * 9)
+    assert bandit.best().candidate == "rare"
+
+
+@pytest.mark.parametrize("noise", [2**-53, 1e-7])
+def test_tiny_noise_does_not_hide_the_best(noise):
+    assert recorded(best=[0.97], next=[0.85, 0.85 + noise]).best().candidate == "best"
+    rng = random.Random(1)
+    for _ in range(50):
+        bandit = ma.optimize(lambda c: c + rng.choice([0, noise]), rng.random, 20)
+        assert bandit.best().candidate == max(arm.candidate for arm in bandit.arms())
+
+
+def test_asking_for_the_best_changes_no_later_answer():
+    rng = random.Random(1)
+    watched = ma.Bandit(ma.FindBest(), candidates=itertools.count())
+    for told in range(600):
+        trial = watched.ask()
+        watched.tell(trial, rng.gauss(trial.arm * 0.618 % 1, 0.3))
+        best = watched.best()
+        if told % 37 == 0:
+            assert pickle.loads(pickle.dumps(watched)).best() == best
 
 
 def test_a_short_search_without_noise_returns_the_best_that_it_saw():
@@ -163,10 +233,16 @@ def test_failed_trials_do_not_cost_the_leader_its_place():
     assert bandit.best().candidate == "a"
 
 
-def test_one_result_does_not_beat_a_repeated_one():
-    assert recorded(lucky=[1], steady=[0.7] * 20).best().candidate == "steady"
-    assert recorded(lucky=[1], steady=[0.69, 0.71] * 10).best().candidate == "steady"
+def test_one_result_must_be_well_clear_of_the_noise_to_beat_many():
+    assert recorded(lucky=[0.9], steady=[0.5, 0.9] * 10).best().candidate == "steady"
+    assert recorded(once=[0], often=[0] * 20).best().candidate == "often"
     assert recorded(good=[1], fair=[0.9], poor=[0.1, 0.11]).best().candidate == "good"
+
+
+def test_the_same_rule_names_the_next_best_once_the_best_is_retired():
+    bandit = recorded(a=[0.9], b=[0.8], c=[0.5, 0.5], d=[0.1])
+    bandit.retire(bandit.best())
+    assert bandit.best().candidate == "b"
 
 
 def test_recorded_counts_are_not_taken_for_a_large_budget():

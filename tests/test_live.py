@@ -7,6 +7,7 @@ import itertools
 import math
 import pickle
 import random
+import statistics
 import subprocess
 import sys
 import time
@@ -80,21 +81,22 @@ def test_every_other_policy_is_refused_with_its_reason():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_late_results_follow_the_definition(seed):
-    """UCB-AIR written plainly, with each pending trial as a round and as a reward of 0.
+    """UCB-AIR written plainly, with each pending trial as a round and as an assumed reward.
 
     No trial is overtaken by far and no arm fails twice in a row, which have rules of their own.
     """
     rng = random.Random(seed)
     bandit = ma.Bandit(ma.UCBAIR(beta=1, exploration="log"), candidates=itertools.count())
     seen, pending, retired, failed = [], [], set(), set()
-    generation, born = 0, {}
+    generation, born, late_zeros = 0, {}, Counter()
 
     def index(arm, t):
-        values = list(seen[arm].values())
-        if not values:
+        if not (s := len(seen[arm])):
             return math.inf
-        s, mean = len(values), sum(values) / len(values)
-        variance = sum((value - mean) ** 2 for value in values) / s
+        told = [value for value in seen[arm].values() if value is not None]
+        heard = len(told) + late_zeros[arm]
+        mean = (sum(told) + (s - heard) * sum(told) / (heard + 1)) / s
+        variance = statistics.pvariance(told or [0])
         return mean + math.sqrt(2 * variance * math.log(t) / s) + 3 * math.log(t) / s
 
     for _ in range(700):
@@ -109,7 +111,7 @@ def test_late_results_follow_the_definition(seed):
                 seen.append({})
             else:
                 assert indices[trial.arm] == pytest.approx(top, rel=1e-12)
-            seen[trial.arm][trial.id] = 0
+            seen[trial.arm][trial.id] = None
             pending.append(trial)
             born[trial.id] = generation
         elif action < 0.98:
@@ -120,10 +122,12 @@ def test_late_results_follow_the_definition(seed):
                 generation = max(generation, born[trial.id] + 1)
                 seen[trial.arm][trial.id] = rng.randrange(65) / 64
                 bandit.tell(trial.id, seen[trial.arm][trial.id])
+                late_zeros[trial.arm] = bandit.arms()[trial.arm].pending
             else:
                 failed.add(trial.arm)
                 del seen[trial.arm][trial.id]
                 bandit.cancel(trial)
+                late_zeros[trial.arm] = min(late_zeros[trial.arm], bandit.arms()[trial.arm].pending)
         elif action < 0.99:
             assert bandit.add(f"own {len(seen)}") == len(seen)
             seen.append({})
@@ -141,12 +145,12 @@ def test_unanswered_asks_spread(policy):
 
 
 @pytest.mark.parametrize("policy", [ma.KLAIR(), ma.Greedy(arms=3), PAPER], ids=repr)
-def test_a_clear_leader_takes_only_three_quarters_of_many_asks(policy):
+def test_a_clear_leader_takes_a_whole_batch(policy):
     bandit = ma.Bandit(policy, candidates=iter([0.2, 0.9, 0.4]))
     for _ in range(3000):
         bandit.tell(trial := bandit.ask(), trial.candidate)
     asked = [bandit.ask().arm for _ in range(100)]
-    assert 60 <= asked.count(1) <= 75
+    assert asked.count(1) == 100
 
 
 def test_pending_trials_count_towards_growth():

@@ -48,7 +48,7 @@ def later_regret(policy, seed, *, at_once=0, share_lost=0, workers=1):
 )
 def test_lost_trials_cost_little_regret(policy, workers):
     def total(**losses):
-        return sum(later_regret(policy, seed, workers=workers, **losses) for seed in range(10))
+        return sum(later_regret(policy, seed, workers=workers, **losses) for seed in range(16))
 
     unbroken = total()
     for losses in {"at_once": 16}, {"at_once": 1000}, {"share_lost": 0.1}, {"share_lost": 0.3}:

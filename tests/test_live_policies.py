@@ -114,3 +114,19 @@ def test_an_index_of_nan_changes_nothing_even_in_a_batch(stored, tmp_path):
 def test_pending_trials_spread_over_infinite_and_negative_indices(formula):
     bandit = ma.Bandit(ma.IndexPolicy(formula, arms=4), candidates=range(4))
     assert max(np.bincount([trial.arm for trial in bandit.ask(40)])) <= 11
+
+
+def test_a_known_loser_gets_none_of_a_large_batch():
+    bandit = ma.Bandit(candidates=[])
+    bandit.record("good", successes=30_000, trials=10**6)
+    bandit.record("poor", successes=10_000, trials=10**6)
+    assert {trial.candidate for trial in bandit.ask(4000)} == {"good"}
+
+
+def test_a_batch_goes_to_the_arms_that_are_in_doubt():
+    bandit = ma.Bandit(candidates=[])
+    for name, clicks, views in ("lucky", 1, 1), ("known", 600, 1000), ("poor", 100, 1000):
+        bandit.record(name, successes=clicks, trials=views)
+    asked = [trial.candidate for trial in bandit.ask(1000)]
+    assert 1 < asked.count("lucky") < 200
+    assert "poor" not in asked

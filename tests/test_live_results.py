@@ -193,14 +193,19 @@ def test_no_evaluation_starts_after_the_timeout(monkeypatch):
     [
         {"worse": [0.8] * 30, "better": [0.86] * 10},
         {"worse": [0.78, 0.82] * 50, "better": [0.84, 0.88] * 4},
-        {"worse": [1], "better": [0.7] * 20},
-        {"worse": [1], "better": [0.02] * 2000},
         {"worse": [1], "better": [1, 1, 0] * 20},
         {"worse": [1] * 3, "better": ([1] * 9 + [0]) * 50},
     ],
 )
 def test_best_weighs_the_observed_noise(policy, results):
     assert given(policy, results).best().candidate == "better"
+
+
+@pytest.mark.parametrize("steady", [[0.7] * 20, [0.02] * 2000])
+def test_only_find_best_takes_equal_results_for_a_lack_of_noise(steady):
+    results = {"once": [1], "steady": steady}
+    assert given(ma.KLAIR(), results).best().candidate == "steady"
+    assert given(ma.FindBest(), results).best().candidate == "once"
 
 
 @EVERY_KIND

@@ -3,6 +3,8 @@
 // Each trial, told or pending, is a round. Until it is told, a trial counts in its arm's index as a
 // reward near the arm's mean. So it uses up the arm's exploration, as its result will, and a batch
 // goes where the policy would be likely to send those trials one at a time.
+//
+// Once its arm has had another result, it counts as a reward of 0, since bad news is often late.
 #pragma once
 
 #include <algorithm>
@@ -33,6 +35,7 @@ class IndexPlayer final : public LivePlayer {
 
   void enter(u32 arm) override {
     if (arm == arms().size()) {
+      late_.push_back(0);
       tournament_.add();
       tournament_.set_present(arm, false);
     }
@@ -57,6 +60,7 @@ class IndexPlayer final : public LivePlayer {
 
   void cancel(u32 arm) override {
     LivePlayer::cancel(arm);
+    late_[arm] = std::min(late_[arm], arms()[arm].pending);
     refresh(arm);
     // A span's plan suits its own rounds only, so it goes when they do.
     if (--rounds_ == spans_[spans_.size() - 2].last) spans_.pop_back();
@@ -64,6 +68,7 @@ class IndexPlayer final : public LivePlayer {
 
   void finish(u32 arm, const Outcome& outcome) override {
     LivePlayer::finish(arm, outcome);
+    late_[arm] = arms()[arm].pending;
     refresh(arm);
     all_.pulls += real(outcome.pulls);
     all_.sum += outcome.gain;
@@ -78,18 +83,20 @@ class IndexPlayer final : public LivePlayer {
   }
 
  private:
-  // Pending trials pay what the mean would be after one reward of 0, so that a lucky first result
-  // does not win a whole batch. They leave the variance as it is.
-  static Moments assumed(const ArmState& arm) {
-    const Moments& told = arm.results;
-    const double growth = arm.trials() / std::max(told.pulls, 1.0);
-    return {arm.trials(), told.sum + arm.pending * (told.sum / (told.pulls + 1)),
-            told.spread * growth * growth};
+  [[nodiscard]] Moments assumed(u32 arm) const {
+    const Moments& told = arms()[arm].results;
+    if (arms()[arm].pending == 0) return told;
+    const double trials = arms()[arm].trials();
+    const double heard = told.pulls + late_[arm];
+    // One more reward of 0 keeps a lucky first result from winning a whole batch.
+    const double expected = told.sum / (heard + 1);
+    const double growth = trials / std::max(told.pulls, 1.0);  // which keeps the variance
+    return {trials, told.sum + (trials - heard) * expected, told.spread * growth * growth};
   }
 
   struct Records {
-    const LivePlayer* player;
-    Moments operator()(u32 arm) const { return assumed(player->arms()[arm]); }
+    const IndexPlayer* player;
+    Moments operator()(u32 arm) const { return player->assumed(arm); }
   };
 
   struct Span {
@@ -131,8 +138,8 @@ class IndexPlayer final : public LivePlayer {
     if (rival.arm == no_arm) return best;
     // Different records tie where the index is flat, as at 0 or infinity. Pending trials do not
     // lower it there, so the first of those arms would get them all.
-    const Moments leader = assumed(arms()[best]);
-    const bool flat = index.value(leader) == rival.value && leader != assumed(arms()[rival.arm]);
+    const Moments leader = assumed(best);
+    const bool flat = index.value(leader) == rival.value && leader != assumed(rival.arm);
     return flat ? least_busy(best, index, rival.value) : best;
   }
 
@@ -140,7 +147,8 @@ class IndexPlayer final : public LivePlayer {
   [[nodiscard]] u32 least_busy(u32 best, const Index& index, double value) const {
     for (u32 number = 0; number < arms().size() && arms()[best].pending > 0; ++number) {
       const ArmState& arm = arms()[number];
-      if (arm.offered && arm.pending < arms()[best].pending && index.value(assumed(arm)) == value) {
+      if (arm.offered && arm.pending < arms()[best].pending &&
+          index.value(assumed(number)) == value) {
         best = number;
       }
     }
@@ -161,8 +169,9 @@ class IndexPlayer final : public LivePlayer {
 
   Recommend recommend_;
   double initial_pulls_;
-  std::set<u32> short_;      // the arms on offer that lack some of their initial pulls
-  Moments all_;              // of every result, without the spread
+  std::set<u32> short_;    // the arms on offer that lack some of their initial pulls
+  Moments all_;            // of every result, without the spread
+  std::vector<u32> late_;  // each arm's trials that have been pending since before its last result
   std::vector<Span> spans_;  // the first has no rounds, and the last is the open one
   Tournament<Index, Records> tournament_;
   u64 rounds_ = 0;

@@ -29,15 +29,16 @@ Roster::Roster(std::unique_ptr<Player> player) : player_(dynamic_cast<LivePlayer
 u32 Roster::choose(u64 horizon, u64 arms_left) {
   if (!untried_.empty()) return *untried_.begin();
   const u64 fresh = trials() < closed_until_ ? 0 : arms_left;
-  const Turn turn{rounds_ + 1, rounds_ < horizon ? horizon : never,
-                  fresh == never ? never : fresh + waiting_.size()};
+  // Overdue results may yet come. Spending their share of the budget again, or asking for them
+  // again, could leave part of a list untried.
+  const bool list_first = fresh > 0 && fresh < never;
+  const u64 owed = list_first && horizon < never ? overdue_ : 0;
+  const u64 returning = waiting_.size() + (list_first ? 0 : unheard_.size());
+  const Turn turn{rounds_ + 1, rounds_ + owed < horizon ? horizon - owed : never,
+                  fresh == never ? never : fresh + returning};
   const u32 arm = player_->choose(turn).arm;
   if (arm != no_arm) return arm;
-  // An overdue result may yet come, and asking for it again could leave part of a list untried.
-  const bool list_first = fresh > 0 && fresh < never;
-  if (!waiting_.empty() && !(list_first && seats_[*waiting_.begin()].silent)) {
-    return *waiting_.begin();
-  }
+  if (returning > 0) return *(waiting_.empty() ? unheard_ : waiting_).begin();
   if (arms_left > 0) return no_arm;
   // With nothing else to try, a failing arm is better than none: the fault may have passed.
   if (!resting_.empty()) return std::get<2>(*resting_.begin());
@@ -55,6 +56,7 @@ void Roster::record(u32 arm, const Outcome& outcome) {
 
 void Roster::finish(u32 trial, const Outcome& outcome) {
   Ticket& ticket = tickets_[trial];
+  if (std::exchange(ticket.overdue, false)) --overdue_;
   if (std::exchange(ticket.counted, false)) {
     credit(ticket.arm, outcome);
   } else {
@@ -76,10 +78,13 @@ void Roster::finish(u32 trial, const Outcome& outcome) {
     if (generation_ - old.generation < overdue_after_) break;
     if (fail(oldest_)) seats_[old.arm].silent = true;
     release(old);
+    old.overdue = true;
+    ++overdue_;
   }
 }
 
 void Roster::drop(u32 trial, bool failed) {
+  if (std::exchange(tickets_[trial].overdue, false)) --overdue_;
   if (failed) {
     ++seats_[tickets_[trial].arm].failures;
     fail(trial);
@@ -188,7 +193,8 @@ void Roster::update_offer(u32 arm) {
   player_->set_retired(arm, seat.retired);
   if (offered != state(arm).offered) player_->offer(arm, offered);
   if (!in_play && state(arm).in_play) player_->withdraw(arm);
-  set_member(waiting_, arm, available && !in_play);
+  set_member(waiting_, arm, available && !in_play && !seat.silent);
+  set_member(unheard_, arm, available && !in_play && seat.silent);
   set_member(untried_, arm, offered && !state(arm).tried());
 }
 

@@ -56,6 +56,7 @@ class Roster {
     u32 arm;
     u32 generation;        // one more than the latest among the trials told before it began
     bool counted = false;  // whether the player takes it to be pending
+    bool overdue = false;  // and not yet ended
   };
 
   // What the player's table does not say of an arm.
@@ -96,9 +97,11 @@ class Roster {
   std::vector<Seat> seats_;
   std::set<std::tuple<u64, u32, u32>> resting_;  // back_at, last_news and the arm
   std::set<u32> waiting_;                        // withdrawn, until a new arm is due
+  std::set<u32> unheard_;                        // likewise, after an overdue trial
   std::set<u32> untried_;                        // on offer, with no result and no counted trial
   u64 rounds_ = 0;
   u32 results_ = 0;
+  u32 overdue_ = 0;
   u32 generation_ = 0;     // of the next trial
   u32 overdue_after_ = 3;  // generations, and one more for each overdue trial that was told
   u32 oldest_ = 0;         // every earlier trial has ended or is overdue

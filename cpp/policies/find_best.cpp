@@ -99,6 +99,7 @@ class FindBest final : public LivePlayer {
     LivePlayer::finish(arm, outcome);
     estimates_[arm].add(outcome);
     ++finished_;
+    crowd_.add(outcome);
     worst_result_ = std::min(worst_result_, estimates_[arm].mean);
     if (scale_ ? finished_ >= next_rescale_ : evidence(arm).noisy()) rescale();
   }
@@ -169,11 +170,12 @@ class FindBest final : public LivePlayer {
     // While not even the leader stands out, the arms may all be alike, and telling them apart
     // would gain nothing. Only one that could be far better is then worth more than a new arm.
     // This bet has a limit, since moves are needed to confirm a find or to rank close arms.
-    const bool alike = scale.lower(best, sure) < scale.score(crowd_.level());
+    const double variance = scale.pooled_variance();
+    const bool alike = scale.lower(best, sure) < scale.score(crowd_.level(variance));
     const bool enough = 4 * tried >= 3 * length || cube(tried) >= 300 * length * length;
     if (may_draw && alike && !enough) {
       const Contender first = by_index.first();
-      return first.value < scale.score(crowd_.hope(scale.pooled_variance())) ? no_arm : first.arm;
+      return first.value < scale.score(crowd_.hope(variance)) ? no_arm : first.arm;
     }
 
     // Trials that are pending when a leader falls are wasted, so it gets few at a time.
@@ -197,15 +199,15 @@ class FindBest final : public LivePlayer {
   // Scoring all arms again each time the results have grown by a quarter costs a few scores a move.
   void rescale() {
     next_rescale_ = finished_ + finished_ / 4 + 1;
-    crowd_ = {};  // so that the new one is measured on whole results
     std::vector<double> means;
     std::vector<double> peaks;
     for (u32 arm = 0; arm < arms().size(); ++arm) {
       if (arms()[arm].results.pulls == 0) continue;
-      means.push_back(evidence(arm).mean);
+      means.push_back(
+          estimates_[arm].with(estimates_[arm].highest, arms()[arm].results.pulls).mean);
       peaks.push_back(estimates_[arm].highest);
     }
-    crowd_ = {std::move(means), std::move(peaks)};
+    crowd_.measure(std::move(means), std::move(peaks));
     scale_.emplace(
         static_cast<u32>(arms().size()), [&](u32 arm) { return evidence(arm); }, real(tried_));
     wide_exploration_ = 2 * ln(real(finished_));

@@ -31,7 +31,7 @@ inline double ranked(std::vector<double>& values, u64 before) {
 
 class NoiseScale {
  public:
-  // `evidence` gives that of each of the first `arms` arms, of which at least one must be noisy.
+  // `evidence` gives that of each of the first `arms` arms.
   NoiseScale(u32 arms, const auto& evidence, double tried)
       : variance_(variance_near_top(arms, evidence, tried)),
         steps_per_unit_(0x1p16 / std::sqrt(variance_)) {
@@ -69,6 +69,8 @@ class NoiseScale {
   }
 
  private:
+  static constexpr double least_variance = std::numeric_limits<double>::min();
+
   // Noise often depends on the mean, and only that of the best arms decides anything. This pools
   // the arms down to the noisy one of rank sqrt(K).
   static double variance_near_top(u32 arms, const auto& evidence, double tried) {
@@ -80,6 +82,7 @@ class NoiseScale {
       means.push_back(arm.mean);
       least_deviations = std::min(least_deviations, arm.deviations);
     }
+    if (means.empty()) return least_variance;  // the noise was lost in rounding
     const u64 rank = std::min<u64>(means.size(), whole(std::sqrt(tried)));
     // The margin keeps together means that differ only by rounding.
     const double least = ranked(means, rank - 1) - 0x1p-20 * std::sqrt(least_deviations);
@@ -91,7 +94,7 @@ class NoiseScale {
       deviations += arm.deviations;
       freedom += arm.results - 1;
     }
-    return std::max(deviations / freedom, std::numeric_limits<double>::min());
+    return std::max(deviations / freedom, least_variance);
   }
 
   // The arm's own variance, with six more observations from the top. A few results may happen to
