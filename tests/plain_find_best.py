@@ -104,9 +104,9 @@ def with_noise(arms, scale, seconds, moves, arms_left, rounds_left):
         return None
     if may_draw and best.pulls > 1 and rival < scale.lower(best, 2):
         return None
-    level = max(scale.upper_third, fmean(seconds) - math.sqrt(scale.variance) / 4)
+    level = max(scale.upper_third, fmean(seconds) - 0.3 * math.sqrt(scale.variance))
     alike = scale.sure(best) < scale.score(level)
-    if may_draw and alike and tried < 0.75 * length and tried**3 < 300 * length**2:
+    if may_draw and alike and tried < 0.72 * length and tried**3 < 320 * length**2:
         hope = level + min(math.sqrt(2.5 * scale.variance), 0.8 * (scale.highest - level))
         arm = first(arms, scale.index)
         return None if scale.index(arms[arm]) < scale.score(hope) else arm

@@ -37,7 +37,7 @@ class Crowd {
   // result was high, but its second is free of that luck. A few of those may be low by chance.
   [[nodiscard]] double level(double variance) const {
     if (seconds_ == 0) return upper_third_;
-    return std::max(upper_third_, second_mean_ - std::sqrt(variance) / 4);
+    return std::max(upper_third_, second_mean_ - 0.3 * std::sqrt(variance));
   }
 
   // The index of a new arm, which may be far better than the crowd. Rewards may have a ceiling, so

@@ -172,7 +172,7 @@ class FindBest final : public LivePlayer {
     // This bet has a limit, since moves are needed to confirm a find or to rank close arms.
     const double variance = scale.pooled_variance();
     const bool alike = scale.lower(best, sure) < scale.score(crowd_.level(variance));
-    const bool enough = 4 * tried >= 3 * length || cube(tried) >= 300 * length * length;
+    const bool enough = tried >= 0.72 * length || cube(tried) >= 320 * length * length;
     if (may_draw && alike && !enough) {
       const Contender first = by_index.first();
       return first.value < scale.score(crowd_.hope(variance)) ? no_arm : first.arm;
