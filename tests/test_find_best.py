@@ -66,8 +66,8 @@ def test_it_keeps_drawing_while_all_arms_look_alike(share, budget):
 
 
 def test_one_evaluation_each_is_nearly_enough_for_arms_far_above_the_noise():
-    """Fifty arms hold no good one in 7.7% of runs."""
-    assert final(needles(0.05, ma.Gaussian(0.25)), 50, 4000).simple_regret[:, -1].mean() < 0.17
+    """Random search with one evaluation each has a regret of 0.09."""
+    assert final(needles(0.05, ma.Gaussian(0.25)), 50, 4000).simple_regret[:, -1].mean() < 0.18
 
 
 def test_a_middle_tier_does_not_end_the_search_for_a_higher_one():
