@@ -57,9 +57,11 @@ u32 Margin::steer(u32 choice, bool too_few) const {
   if (too_early()) return choice;
   const auto& arms = journal_->arms();
   const auto trials = [&](u32 arm) { return arms[arm].results.count() + arms[arm].pending; };
-  const bool useful = choice == best_ ? 2 * trials(best_) <= journal_->trials().size()
-                                      : bound(choice, arms[choice].pending) > tolerance_;
-  if (useful) return choice;
+  // A rival with twice the best arm's trials is held up by that arm's error, and not by its own.
+  const bool lopsided = choice == best_ ? 2 * trials(best_) > journal_->trials().size()
+                                        : trials(choice) > 2 * trials(best_);
+  const bool settled = choice != best_ && bound(choice, arms[choice].pending) <= tolerance_;
+  if (!lopsided && !settled) return choice;
   if (too_few) return no_arm;
   Contender widest{tolerance_, no_arm};
   for (u32 rival = 0; rival < arms.size(); ++rival) {
