@@ -45,6 +45,7 @@ class Scale:
         top = peaks[math.isqrt(count - 1)]
         width = top - means[count // 2]
         self.cap = top, 2 * width if width > 1e-12 else math.inf
+        self.wild = top + 10 * self.cap[1] if count > 32 else math.inf
 
         arms = [record.evidence(*self.cap) for record in records]
         noisy = sorted((arm.mean for arm in arms if arm.deviations), reverse=True)
@@ -65,6 +66,9 @@ class Scale:
 
     def sure(self, arm):
         return self.lower(arm, math.sqrt(3))
+
+    def merit(self, arm):
+        return -math.inf if arm.pulls == 1 and arm.mean > self.wild else self.sure(arm)
 
     def index(self, arm, exploration=0.5):
         unbeaten = not arm.deviations and self.score(arm.mean) >= 0
@@ -113,7 +117,7 @@ def with_noise(arms, scale, seconds, moves, arms_left, rounds_left):
         arm = first(arms, scale.index)
         return None if scale.index(arms[arm]) < scale.score(hope) else arm
     others = sum(arm.pulls - 1 for arm in arms) - (best.pulls - 1)
-    if best.pulls - 1 < others / 10 + 2 * math.sqrt(others):
+    if best.pulls - 1 < others / 10 + 2 * math.sqrt(others + 2):
         return leader
     if not late and rival < scale.index(best):
         if arms_left:
@@ -150,5 +154,5 @@ def find_best(game, supply=math.inf):
             scale = Scale(records, moves)
             arms = [record.evidence(*scale.cap) for record in records]
     game.named = first(
-        arms, scale.sure if scale else lambda arm: (arm.mean, arm.pulls.bit_length())
+        arms, scale.merit if scale else lambda arm: (arm.mean, arm.pulls.bit_length())
     )

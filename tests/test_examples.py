@@ -239,6 +239,18 @@ def test_a_search_ends_when_only_failures_are_left(fails, options):
         ma.optimize(lambda row, column: 1 / 0, range(3), examples=2, catch=ZeroDivisionError)
 
 
+@pytest.mark.parametrize("tolerance", [0, 0.02])
+def test_many_failing_examples_do_not_keep_a_tolerance_from_the_others(tolerance):
+    def score(row, column):
+        return rows[row][column] / (column % 10 != 3)
+
+    rows = questions(1, 5, 100, ability=0.1).tolist()
+    for seed in range(20):
+        options = {"examples": 100, "catch": ZeroDivisionError, "rng": seed}
+        bandit = ma.optimize(score, range(5), tolerance=tolerance, **options)
+        assert bandit.margin() <= tolerance or {arm.pulls for arm in bandit.arms()} == {90}
+
+
 def test_a_retired_leader_gives_way_to_the_next_best():
     scores = grades(1, 6, 10)
     bandit = search(scores, None, 1)

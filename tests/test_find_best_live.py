@@ -130,6 +130,19 @@ def test_one_stray_result_misleads_it_little(candidates, stray):
     assert sum(named(seed) < 0.8 * (candidates - 1) for seed in range(60)) <= 2
 
 
+@pytest.mark.parametrize(("when", "budget"), [(3, 300), (4, 300), (5, 300), (199, None)])
+def test_a_stray_at_the_very_start_or_end_misleads_it_little(when, budget):
+    def named(seed):
+        rng, bandit = random.Random(seed), ma.Bandit(ma.FindBest(), budget=budget)
+        means = collections.defaultdict(rng.random)
+        for _ in range(budget or when + 1):
+            trial = bandit.ask()
+            bandit.tell(trial, 100 if trial.id == when else rng.gauss(means[trial.arm], 0.1))
+        return means[bandit.best().arm]
+
+    assert sum(named(seed) < 0.8 for seed in range(100)) < 5
+
+
 def test_rare_large_rewards_still_count_in_full():
     bandit = recorded(rare=[0] * 18 + [100] * 10, a=[0.9, 1.1] * 9, b=[0.8, 1] * 9, c=[0, 1] * 9)
     assert bandit.best().candidate == "rare"

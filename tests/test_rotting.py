@@ -346,6 +346,14 @@ def test_studies_of_several_decays_and_of_ready_made_reservoirs(tmp_path):
     assert [each["UCBAIR"].settings for each in found.values()] == [{"c": 0.1}, {"c": 0.2}]
 
 
+def test_a_parameter_with_the_name_of_a_setting_keeps_its_values(tmp_path):
+    two = ma.FiniteReservoir([0.5, 0.9])
+    for name, fresh in ("size", two), ("beta", UNIFORM):
+        made = [ma.RottingReservoir(fresh, name, **{name: value}) for value in (0.1, 0.2)]
+        found = ma.run_study(study(), tmp_path / name, reservoirs=made, policies=[ma.UCB1()])
+        assert [each["UCB1"].settings[name] for each in found.values()] == [0.1, 0.2]
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

@@ -74,7 +74,8 @@ u32 Margin::steer(u32 choice, bool too_few) const {
 }
 
 bool Margin::too_early() const {
-  return best_ == no_arm || (journal_->results() < least_results && !is_exact(best_));
+  return best_ == no_arm ||
+         (journal_->results() < least_results && !journal_->was_handed_all(best_));
 }
 
 bool Margin::is_exact(u32 arm) const {
@@ -88,11 +89,12 @@ bool Margin::is_rival(u32 arm) const {
   return arm != best_ && rival.in_use && !rival.retired && works;
 }
 
-// An arm that is set aside gets one trial at a time, since the search cannot end without it.
+// An arm that is set aside gets one trial at a time, since the search cannot end without it. But
+// examples that have failed are left to the policy, or they would be tried for ever.
 bool Margin::can_take_a_trial(u32 number) const {
   const Journal::Arm& arm = journal_->arms()[number];
-  if (arm.pending == 0 && !journal_->was_handed_all(number)) return true;
-  return arm.results.count() > 0 && journal_->roster().offered(number);
+  if (journal_->was_handed_all(number)) return false;
+  return arm.pending == 0 || (arm.results.count() > 0 && journal_->roster().offered(number));
 }
 
 // Until two results have differed, they are taken to be among 0 and 1.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 namespace manyarms {
@@ -41,12 +42,17 @@ u32 Roster::choose(u64 horizon, u64 arms_left) {
   if (returning > 0) return *(waiting_.empty() ? unheard_ : waiting_).begin();
   if (arms_left > 0) return no_arm;
   // With nothing else to try, a failing arm is better than none: the fault may have passed.
-  for (const auto& [back_at, last_news, resting] : resting_) {
-    if (!seats_[resting].spent) return resting;
+  // They take turns, so that one which always fails keeps none of the others waiting.
+  const auto rank = [&](u32 each) {
+    return std::pair(state(each).pending, seats_[each].last_news);
+  };
+  u32 next = no_arm;
+  for (u32 other = 0; other < seats_.size(); ++other) {
+    const Seat& seat = seats_[other];
+    if (!seat.on_probation() || seat.retired || seat.spent) continue;
+    if (next == no_arm || rank(other) < rank(next)) next = other;
   }
-  const auto found = std::ranges::find_if(
-      seats_, [](const Seat& seat) { return seat.on_probation() && !seat.retired && !seat.spent; });
-  return found == seats_.end() ? no_arm : static_cast<u32>(found - seats_.begin());
+  return next;
 }
 
 void Roster::begin(u32 arm) { count(tickets_.emplace_back(Ticket{arm, generation_})); }
@@ -68,8 +74,8 @@ void Roster::finish(u32 trial, const Outcome& outcome) {
     if (trial < oldest_ && generation_ - ticket.generation >= overdue_after_) ++overdue_after_;
   }
   ++results_;
-  while (!resting_.empty() && std::get<0>(*resting_.begin()) <= results_) {
-    const u32 arm = std::get<2>(*resting_.begin());
+  while (!resting_.empty() && resting_.begin()->first <= results_) {
+    const u32 arm = resting_.begin()->second;
     end_rest(arm);
     update_offer(arm);
   }
@@ -177,14 +183,12 @@ bool Roster::fail(u32 trial) {
   if (seat.set_aside() && !seat.retired) {
     // Rests grow with the results of other arms, so an outage that stops them all adds nothing.
     seat.back_at = results_ + std::max(least_rest, rest_growth * (results_ - seat.aside_since));
-    resting_.emplace(seat.back_at, seat.last_news, arm);
+    resting_.emplace(seat.back_at, arm);
   }
   return true;
 }
 
-void Roster::end_rest(u32 arm) {
-  resting_.erase({std::exchange(seats_[arm].back_at, 0), seats_[arm].last_news, arm});
-}
+void Roster::end_rest(u32 arm) { resting_.erase({std::exchange(seats_[arm].back_at, 0), arm}); }
 
 // Tells the player of any change in whether the arm is in play and on offer.
 void Roster::update_offer(u32 arm) {

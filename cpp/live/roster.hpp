@@ -11,7 +11,7 @@
 
 #include <memory>
 #include <set>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "contracts/player.hpp"
@@ -100,10 +100,10 @@ class Roster {
   std::unique_ptr<LivePlayer> player_;
   std::vector<Ticket> tickets_;
   std::vector<Seat> seats_;
-  std::set<std::tuple<u64, u32, u32>> resting_;  // back_at, last_news and the arm
-  std::set<u32> waiting_;                        // withdrawn, until a new arm is due
-  std::set<u32> unheard_;                        // likewise, after an overdue trial
-  std::set<u32> untried_;                        // on offer, with no result and no counted trial
+  std::set<std::pair<u64, u32>> resting_;  // back_at, and the arm
+  std::set<u32> waiting_;                  // withdrawn, until a new arm is due
+  std::set<u32> unheard_;                  // likewise, after an overdue trial
+  std::set<u32> untried_;                  // on offer, with no result and no counted trial
   u64 rounds_ = 0;
   u32 results_ = 0;
   u32 overdue_ = 0;

@@ -25,6 +25,7 @@ class Crowd {
 
   // From the mean and the highest result of each arm that has any.
   void measure(std::vector<double> means, std::vector<double> peaks) {
+    size_ = means.size();
     upper_third_ = ranked(means, means.size() / 3);
     highest_ = ranked(peaks, 0);
     top_ = ranked(peaks, whole(std::sqrt(real(peaks.size() - 1))));
@@ -49,8 +50,13 @@ class Crowd {
 
   // The most that an arm's highest result counts for, given the mean of its others.
   [[nodiscard]] double cap(double others) const { return std::max(top_, others) + reach_; }
+  // A few arms are no crowd to judge by.
+  [[nodiscard]] bool is_wild(double result) const {
+    return size_ > 32 && result > top_ + 10 * reach_;
+  }
 
  private:
+  u64 size_ = 0;
   u64 seconds_ = 0;
   double second_mean_ = 0;
   double upper_third_ = 0;

@@ -185,10 +185,11 @@ class FindBest final : public LivePlayer {
 
     // Trials that are pending when a leader falls are wasted, so it gets few at a time.
     const bool has_room = 4.0 * best.pending <= best.results;
-    // Every other arm is measured against the leader, so it gets a share of all repeats.
+    // Every other arm is measured against the leader, so it gets a share of all repeats. It gets a
+    // few in any case, or one stray result could leave it with an index that no challenger reaches.
     const double own = best.trials() - 1;
     const double others = std::max(real(effort_) - tried - own, 0.0);
-    if (has_room && own < others / 10 + 2 * std::sqrt(others)) return leader;
+    if (has_room && own < others / 10 + 2 * std::sqrt(others + 2)) return leader;
 
     if (!late && challenger.value < by_index.score(leader)) {
       if (turn.may_enter()) return no_arm;
@@ -237,6 +238,8 @@ class FindBest final : public LivePlayer {
 
   [[nodiscard]] double merit_of(const Evidence& arm) const {
     if (arm.results == 0) return lowest_level;
+    // A single result far above the crowd may be a stray, until it is repeated.
+    if (arm.results == 1 && crowd_.is_wild(arm.mean)) return lowest_level;
     if (scale_) return scale_->lower(arm, sure);
     // Among equal means, the last bits favour the longer record.
     double mean = arm.mean;

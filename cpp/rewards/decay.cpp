@@ -32,7 +32,7 @@ void Decay::refuse(double loss, u64 pulls, u64 round) const {
   if (loss >= 0) {
     message << ", which takes a mean below the limit of " << lowest_mean << ": give a floor";
   } else {
-    message << ", but it is what a mean loses, so it must be at least 0";
+    message << ", but it is what a mean loses, so it must be at least 0, as max(0, ...) is";
   }
   throw BadDecay(message.str());
 }

@@ -46,7 +46,9 @@ class RateFit:
         spread = "no interval" if math.isnan(low) else f"interval {low:.3f} to {high:.3f}"
         lines = [f"exponent   {self.exponent:.3f} ({spread}), rounds {first:,} to {last:,}"]
         if self.theorem_3 is None:
-            lines.append("theorems   none: they need a beta, endless arms and bounded rewards")
+            lines.append(
+                "theorems   none: they need a beta, bounded rewards, endless arms and no decay"
+            )
         else:
             lines.append(f"Theorem 3  {self.theorem_3:.3f}, the least for any policy as n grows")
             lines.append(f"Theorem 4  {self.theorem_4:.3f}, the most for UCB-AIR but for (ln n)^2")

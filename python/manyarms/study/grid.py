@@ -181,7 +181,8 @@ def _point(grid: Grid, values: dict[str, Any]) -> Point:
     given = _own_settings(made) if grid.ready_made else values
     fresh = made.reservoir if isinstance(made, RottingReservoir) else made
     if isinstance(fresh, FiniteReservoir) and (grid.ready_made or "means" in values):
-        given = given | {"size": None if "pool" in values else fresh.size}
+        size = None if "pool" in values else fresh.size
+        given = {"size": size} | given  # a decay may have a parameter of that name
     settings = {key: _plain(value) for key, value in given.items() if value is not None}
     from_scipy = isinstance(made, Reservoir) and isinstance(values.get("distribution"), str)
     return Point(grid, made, settings, _has_user_code(made.rewards if from_scipy else made))
@@ -192,7 +193,7 @@ def _own_settings(made: Policy | Reservoir) -> dict[str, Any]:
     if isinstance(made, Reservoir):
         flat = description.get("rewards", {}) | description
         own = {key: flat[key] for key in flat if key in RESERVOIR_KEYS and key != "rewards"}
-        return {**description.get("rotting", {}), **own}
+        return {**own, **description.get("rotting", {})}
     described = description.get("settings", {})
     # The description of a policy written in Python has its attributes only as text.
     values = described if description.get("built_in") else vars(made)
