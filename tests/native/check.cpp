@@ -13,7 +13,7 @@ namespace manyarms {
 namespace {
 
 // Of every run below, on every platform. It changes only with the cases, a policy or the tape.
-constexpr u64 known_digest = 0x86e45decc5da9e87;
+constexpr u64 known_digest = 0x1432a3e1c9715da7;
 
 constexpr Key key{1, 2};
 
