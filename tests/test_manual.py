@@ -161,6 +161,7 @@ def test_the_docstrings_run(tmp_path, monkeypatch):
 def test_the_version_is_the_projects():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     assert ma.__version__ == project["version"]
+    assert f"\nversion: {ma.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
 def test_importing_needs_only_numpy():

@@ -139,7 +139,7 @@ def test_a_stop_with_evaluations_running_waits_for_them_and_looks_again():
 
 
 @pytest.mark.parametrize("options", [{}, {"reward_range": (-1, 1)}])
-@pytest.mark.parametrize("rates", [[0.85, 0.95], [0.02, 0.05, 0.15]])
+@pytest.mark.parametrize("rates", [[0.85, 0.95], [0.02, 0.05, 0.15], [0, 0, 0, 0.08]])
 def test_scores_that_nearly_agree_at_first_do_not_pass_for_certainty(rates, options):
     wrong = 0
     for seed in range(60):
