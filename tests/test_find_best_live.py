@@ -159,7 +159,7 @@ def test_tiny_noise_does_not_hide_the_best(noise):
 
 def test_asking_for_the_best_changes_no_later_answer():
     rng = random.Random(1)
-    watched = ma.Bandit(ma.FindBest(), candidates=itertools.count())
+    watched = ma.Bandit(ma.FindBest(), candidates=iter(range(10**6)))
     for told in range(600):
         trial = watched.ask()
         watched.tell(trial, rng.gauss(trial.arm * 0.618 % 1, 0.3))
