@@ -1,9 +1,9 @@
 """Short labels that tell candidates apart, such as prompts with the same opening."""
 
 import json
+from bisect import bisect
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from os.path import commonprefix
 
 from manyarms._util.text import printable
 
@@ -18,7 +18,7 @@ def labels(candidates: Sequence[object], width: int) -> list[str]:
     """
     texts = [printable(json.dumps(each, ensure_ascii=False)) for each in candidates]
     ordered = sorted(set(texts))
-    shared = [len(commonprefix(pair)) for pair in pairwise(ordered)]  # noqa: RUF071, not paths
+    shared = [_shared_length(*pair) for pair in pairwise(ordered)]
     short = {}
     for place, text in enumerate(ordered):
         # Two texts share the least that any neighbours between them do.
@@ -39,3 +39,9 @@ def _excerpts(text: str, forks: set[int], reach: int) -> str:
         label += "..." * gap + text[start if gap else end : fork + reach]
         end = fork + reach
     return label + (text[end:] if len(text) <= end + 3 else "...")
+
+
+def _shared_length(one: str, other: str) -> int:
+    """That of the opening that they have in common."""
+    lengths = range(1, len(one) + 1)
+    return bisect(lengths, False, key=lambda length: not other.startswith(one[:length]))
