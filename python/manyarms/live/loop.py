@@ -177,7 +177,7 @@ class Loop:
         plan = self._plan
         if self._confirming:
             return self._search.ask_confirming(plan.confirm, self._owner, plan.budget)
-        tolerance = plan.tolerance and plan.tolerance / self._search.settings.unit
+        tolerance = plan.tolerance and plan.tolerance / self._search.settings.problem.scale.width
         if tolerance is not None and self._is_settled(tolerance):
             return []
         return self._search.ask(1, self._owner, plan.search_budget, tolerance)

@@ -133,12 +133,6 @@ class Settings:
     def problem(self) -> Problem:
         return _problem(self.reward_range, self.maximize)
 
-    @cached_property
-    def unit(self) -> float:
-        """The rewards that one of the core's scores stands for."""
-        low, high = self.reward_range or (0, 1)
-        return high - low
-
     def refuse_conflicts(self, given: Mapping[str, Any], place: str) -> None:
         conflicts = [
             f"{name}={getattr(self, name)!r}, not {value!r}"

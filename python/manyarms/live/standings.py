@@ -26,7 +26,7 @@ def leaders(journal: Journal, most: int) -> list[Arm]:
 def margin(journal: Journal, source: Source | None) -> float:
     if source is not None and source.left(journal):
         return math.inf
-    return journal.margin() * journal.settings.unit
+    return journal.margin() * journal.settings.problem.scale.width
 
 
 def summary(journal: Journal, source: Source | None) -> str:
