@@ -275,3 +275,11 @@ def test_confirming_resumes_and_is_void_once_the_search_goes_on(tmp_path):
     assert run(110).best().confirmed is None
     bandit = run(150, confirm=10)
     assert bandit.best().confirmed.mean == pytest.approx(np.mean(rewards(bandit)[-10:]))
+
+
+def test_an_interval_that_rounds_to_a_point_is_not_called_exact():
+    bandit = ma.Bandit(ma.FindBest())
+    for reward in [1.0] * 200 + [1 + 2**-52]:
+        bandit.record("a", reward)
+    assert bandit.best().interval[0] == bandit.best().interval[1]
+    assert ("optimistic" in str(bandit), "every example" in str(bandit)) == (True, False)

@@ -66,7 +66,7 @@ def table(journal: Journal, source: Source | None) -> list[str]:
         f"With {1 - RISK:.0%} confidence, all intervals hold their true means at all "
         f"times{proviso}.",
         _how_sure(journal, shown[0], margin(journal, source)),
-        _how_good(shown[0], digits),
+        _how_good(journal, shown[0], digits),
     ]
 
 
@@ -74,7 +74,7 @@ def _how_sure(journal: Journal, best: Arm, margin: float) -> str:
     if margin == math.inf:
         return f"It is too early to say how much better than arm {best.arm} another might be."
     amount = f" by more than {margin:.2g}" if margin > 0 else ""
-    exact = best.interval[0] == best.interval[1] and margin == 0
+    exact = best.pulls == journal.settings.examples and margin == 0
     proviso = "" if journal.settings.reward_range or exact else ", barring rare extreme results"
     return (
         f"With {1 - RISK:.0%} confidence, no candidate that was tried is better than arm "
@@ -82,8 +82,8 @@ def _how_sure(journal: Journal, best: Arm, margin: float) -> str:
     )
 
 
-def _how_good(best: Arm, digits: int) -> str:
-    if best.interval[0] == best.interval[1]:
+def _how_good(journal: Journal, best: Arm, digits: int) -> str:
+    if best.pulls == journal.settings.examples:
         return f"The mean of arm {best.arm} is exact, since it has met every example."
     if best.confirmed is None:
         return f"The mean of arm {best.arm} is optimistic, since it was chosen for looking good."
